@@ -1,0 +1,1 @@
+"""A small PyTorch library for comparing diffusion noise schedules."""

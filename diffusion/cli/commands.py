@@ -1,0 +1,113 @@
+"""What each command does, over the library."""
+
+import json
+from argparse import Namespace
+from pathlib import Path
+
+import numpy as np
+
+from diffusion.core import layout
+from diffusion.core.errors import StudyError
+from diffusion.core.hardware import choose_hardware
+from diffusion.core.plugins import load_plugins
+from diffusion.data import Dataset, Images
+from diffusion.data.pixels import quantised
+from diffusion.judges import Judge
+from diffusion.metrics.sample_scores import score_samples
+from diffusion.models import ImageModel, load_model
+from diffusion.plotting.mosaic import square_mosaic
+from diffusion.sampling import edit, generate, inpaint
+from diffusion.schedules import make_schedule, timestep_for_snr
+from diffusion.settings import (
+    ComputeSettings,
+    ForwardProcessSettings,
+    ModelSettings,
+    SampleSettings,
+    validated,
+)
+from diffusion.sources import read_images
+from diffusion.sources.folders import image_files
+from diffusion.sources.pictures import read_picture, with_channels, write_png
+
+_FEWEST_TO_SCORE = 65  # A covariance of 64 features is singular with fewer.
+
+
+def run(arguments: Namespace) -> None:
+    if folder := getattr(arguments, "plugins", None):
+        if not folder.is_dir():
+            raise StudyError(f"--plugins: {folder} is not a folder")
+        load_plugins(folder)
+    {"snr": print_step, "score": print_scores}.get(arguments.command, write_images)(arguments)
+
+
+def print_step(arguments: Namespace) -> None:
+    asked = validated(ModelSettings, _picked(arguments, "schedule", "T", "shift"))
+    schedule = make_schedule(asked.schedule, asked.T, asked.shift)
+    print(timestep_for_snr(schedule.alpha_bar, arguments.snr))
+
+
+def print_scores(arguments: Namespace) -> None:
+    files = sorted((arguments.study / layout.FEATURES).glob("*.safetensors"))
+    if not files:
+        raise StudyError(
+            f"{arguments.study.resolve()} has no judges; run `dvc repro features` there"
+        )
+    if (levels := arguments.levels) is not None:
+        validated(ForwardProcessSettings, {"levels": levels})
+    dataset = Dataset.load(arguments.study / layout.DATASET)
+    size, _, channels = dataset.train_images.shape[1:]
+    images = read_images(arguments.images, size, channels, _FEWEST_TO_SCORE).images
+    # Files are sorted by class, and only as many as there are training images can be scored.
+    if len(images) > len(dataset.train_images):
+        images = np.random.default_rng(0).permutation(images)
+    scores = {}
+    for file in files:
+        found = score_samples(Judge.load(file), dataset, quantised(images, levels), levels)
+        scores[file.stem] = {key: round(x, 5) for key, x in found.items() if type(x) is not list}
+    print(json.dumps(scores, indent=2))
+
+
+def write_images(arguments: Namespace) -> None:
+    """`sample`, `edit` and `inpaint`."""
+    out: Path = arguments.out
+    if out.exists() and not (out.is_dir() and not any(out.iterdir())):
+        raise StudyError(f"{out} already exists, and is never overwritten; choose another --out")
+    hardware = choose_hardware(validated(ComputeSettings, _picked(arguments, "device")).device)
+    model = load_model(arguments.checkpoint)
+    if arguments.command == "sample":
+        asked = _picked(arguments, "n", "sampler", "steps", "grid")
+        settings = validated(SampleSettings, asked | {"clamp": not arguments.no_clamp})
+        images = generate(model, settings, arguments.seed, hardware).images
+        names = [f"{index:06}" for index in range(len(images))]
+    else:
+        settings = validated(SampleSettings, _picked(arguments, "sampler", "steps"))
+        options = settings.model_dump(include={"sampler", "steps"})
+        options |= {"seed": arguments.seed, "hardware": hardware}
+        names, images = _read_inputs(arguments.images, model)
+        if arguments.command == "edit":
+            images = edit(model, images, arguments.snr, **options)
+        else:
+            hole = read_picture(arguments.mask, model.size).mean(-1) > 127
+            if not hole.any():
+                raise StudyError(f"{arguments.mask} has no white part, so nothing would be redrawn")
+            options["resample"] = arguments.resample
+            images = inpaint(model, images, hole, arguments.snr, **options)
+    if out.suffix.lower() == ".png":
+        write_png(out, square_mosaic(images))
+    else:
+        for name, image in zip(names, images, strict=True):
+            write_png(out / f"{name}.png", image)
+    print(f"Wrote {len(images):,} image(s) to {out}")
+
+
+def _picked(arguments: Namespace, *keys: str) -> dict[str, object]:
+    return {key: getattr(arguments, key) for key in keys}
+
+
+def _read_inputs(paths: list[Path], model: ImageModel) -> tuple[list[str], Images]:
+    files = [file for path in paths for file in (image_files(path) if path.is_dir() else [path])]
+    names = [file.stem for file in files]
+    if len({name.casefold() for name in names}) < len(names):
+        names = [f"{index:06}-{name}" for index, name in enumerate(names)]
+    images = np.stack([read_picture(file, model.size) for file in files])
+    return names, with_channels(images, model.channels)

@@ -1,0 +1,94 @@
+"""The command line's options and help."""
+
+from argparse import ArgumentParser
+from pathlib import Path
+
+SAMPLERS = "ancestral, ddim, dpmpp_2m, dpmpp_2m_sde, euler_maruyama, predictor_corrector, ode"
+
+
+def build_parser() -> ArgumentParser:
+    parser = ArgumentParser(
+        prog="diffusion-study",
+        description="Find out which diffusion noise schedule is better for your data and budget.",
+        epilog="To begin: diffusion-study init mine && cd mine && dvc repro",
+    )
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def command(name: str, summary: str, example: str) -> ArgumentParser:
+        epilog = f"Example: diffusion-study {name} {example}"
+        return commands.add_parser(name, help=summary, description=summary, epilog=epilog)
+
+    init = command("init", "make a new git and DVC study that is ready to run", "mine")
+    init.add_argument("folder", type=Path, metavar="DIR", help="a new or empty folder")
+
+    checkpoint = "data/checkpoints/candidate-0.safetensors"
+    sample = command("sample", "draw images from a checkpoint", f"{checkpoint} -o grid.png")
+    _add_model_options(sample)
+    sample.add_argument("-n", type=int, default=64, help="how many images (default: 64)")
+    sample.add_argument("--grid", help="sample on another schedule's levels, or on karras")
+    sample.add_argument("--no-clamp", action="store_true", help="let the estimate leave [-1, 1]")
+
+    edit = command(
+        "edit", "noise images to an SNR and redraw them", f"{checkpoint} a.png --snr 0.3 -o new.png"
+    )
+    _add_model_options(edit)
+    _add_inputs(edit)
+    edit.add_argument("--snr", type=float, required=True, help="10 retouches, 0.03 reinvents")
+
+    inpaint = command(
+        "inpaint", "redraw the masked part of images", f"{checkpoint} a.png --mask m.png -o new.png"
+    )
+    _add_model_options(inpaint)
+    _add_inputs(inpaint)
+    inpaint.add_argument("--mask", type=Path, required=True, help="white where to redraw")
+    inpaint.add_argument("--snr", type=float, default=0, help="where to start (default: 0, noise)")
+    inpaint.add_argument(
+        "--resample", type=int, default=3, help="tries a step, to mend the seam (default: 3)"
+    )
+
+    snr = command("snr", "print the index of the step nearest to an SNR", "1 --schedule linear")
+    snr.add_argument("snr", type=float, metavar="SNR", help="signal-to-noise ratio, 0 or more")
+    snr.add_argument("--schedule", default="cosine", help="its name (default: cosine)")
+    snr.add_argument("-T", "--T", type=int, default=300, help="its steps (default: 300)")
+    snr.add_argument("--shift", type=float, default=0, help="added to its log-SNR (default: 0)")
+    _add_plugins(snr)
+
+    score = command("score", "score images against a study's held-out images", "my-samples/")
+    score.add_argument("images", type=Path, metavar="IMAGES", help="a folder or a .npz")
+    score.add_argument(
+        "--study", type=Path, default=Path(), help="a study that has been run (default: here)"
+    )
+    score.add_argument("--levels", type=int, help="quantise both sides first, as for token models")
+    return parser
+
+
+def _add_model_options(parser: ArgumentParser) -> None:
+    parser.add_argument("checkpoint", type=Path, metavar="CHECKPOINT", help="a .safetensors file")
+    parser.add_argument(
+        "-o",
+        "--out",
+        type=Path,
+        required=True,
+        help="a new .png for one sheet of all the results, or a new folder for a PNG each",
+    )
+    parser.add_argument("--sampler", default="ancestral", help=f"{SAMPLERS} (default: ancestral)")
+    parser.add_argument("--steps", type=int, help="how many noise levels to visit (default: all)")
+    parser.add_argument("--seed", type=int, default=0, help="of the noise (default: 0)")
+    parser.add_argument("--device", default="auto", help="cpu, cuda or mps (default: the best)")
+    _add_plugins(parser)
+
+
+def _add_inputs(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "images",
+        type=Path,
+        nargs="+",
+        metavar="IMAGE",
+        help="files or folders; each image is cropped and scaled to the model's size",
+    )
+
+
+def _add_plugins(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--plugins", type=Path, metavar="DIR", help="import your own schedules and processes"
+    )

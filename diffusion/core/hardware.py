@@ -1,0 +1,44 @@
+"""The choice of device and precision."""
+
+import os
+from dataclasses import dataclass
+
+import torch
+
+from diffusion.core.errors import StudyError
+
+
+@dataclass(frozen=True)
+class Hardware:
+    """Where networks run, and the type in which they multiply."""
+
+    device: torch.device
+    dtype: torch.dtype
+
+    def autocast(self) -> torch.autocast:
+        return torch.autocast(self.device.type, torch.bfloat16, self.dtype == torch.bfloat16)
+
+
+def choose_hardware(device: str = "auto", precision: str = "auto") -> Hardware:
+    """Take CUDA, then MPS, then the CPU, and bf16 only where the hardware multiplies in it."""
+    present = {"cuda": torch.cuda.is_available(), "mps": torch.mps.is_available(), "cpu": True}
+    if device == "auto":
+        device = next(name for name, found in present.items() if found)
+    elif not present[device]:
+        raise StudyError(f"device: this machine has no {device}; use auto or cpu")
+    if device == "cuda":
+        torch.cuda.set_device(int(os.environ.get("LOCAL_RANK", 0)))
+        torch.backends.cudnn.deterministic = True
+    use_bf16 = precision == "auto" and _has_bf16(device)
+    return Hardware(torch.device(device), torch.bfloat16 if use_bf16 else torch.float32)
+
+
+def _has_bf16(device: str) -> bool:
+    if device != "cpu":
+        return device == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
+    # oneDNN emulates bf16, very slowly, when the chip lacks it or it is told not to use it.
+    limit = os.environ.get("ONEDNN_MAX_CPU_ISA", "ALL").upper()
+    allowed = limit in ("ALL", "DEFAULT") or any(
+        part in limit for part in ("BF16", "FP16", "AMX", "AVX10")
+    )
+    return allowed and bool(torch.cpu.get_capabilities().get("avx512_bf16"))

@@ -1,0 +1,47 @@
+"""Work shared between the processes that `torchrun` starts. One process is the plain case."""
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+import torch
+import torch.distributed as dist
+from torch import Tensor
+
+
+def rank() -> int:
+    return dist.get_rank() if dist.is_initialized() else 0
+
+
+def world_size() -> int:
+    return dist.get_world_size() if dist.is_initialized() else 1
+
+
+def under_torchrun() -> bool:
+    return "TORCHELASTIC_RUN_ID" in os.environ
+
+
+@contextmanager
+def joined_ranks(device: torch.device) -> Iterator[None]:
+    if not under_torchrun():
+        yield
+        return
+    dist.init_process_group("cpu:gloo,cuda:nccl" if device.type == "cuda" else "gloo")
+    try:
+        yield
+    finally:
+        dist.destroy_process_group()
+
+
+def sum_over_ranks(tensor: Tensor) -> Tensor:
+    if world_size() > 1:
+        dist.all_reduce(tensor)
+    return tensor
+
+
+def copy_from_first_rank(tensors: Iterable[Tensor]) -> None:
+    if world_size() > 1:
+        for tensor in tensors:
+            shared = tensor.detach().contiguous()
+            dist.broadcast(shared, src=0)
+            tensor.detach().copy_(shared)

@@ -1,0 +1,41 @@
+"""Things chosen by name, to which users can add."""
+
+from collections.abc import Callable
+from typing import Generic, TypeVar
+
+from diffusion.core.errors import StudyError
+
+Entry = TypeVar("Entry")
+
+
+def canonical_name(name: str) -> str:
+    """`Cosine`, `block-absorbing` and `block_absorbing` mean what they look like."""
+    return name.strip().lower().replace("-", "_")
+
+
+class Registry(Generic[Entry]):
+    def __init__(self, kind: str) -> None:
+        self._kind = kind
+        self._entries: dict[str, Entry] = {}
+
+    def add(self, name: str, entry: Entry) -> None:
+        # A module may register again, as a notebook cell does when it is rerun.
+        if self._entries.get(canonical_name(name), entry).__module__ != entry.__module__:
+            raise StudyError(f"a {self._kind} named {name!r} already exists")
+        self._entries[canonical_name(name)] = entry
+
+    def decorator(self, name: str) -> Callable[[Entry], Entry]:
+        def register(entry: Entry) -> Entry:
+            self.add(name, entry)
+            return entry
+
+        return register
+
+    def __getitem__(self, name: str) -> Entry:
+        if canonical_name(name) not in self._entries:
+            known = ", ".join(sorted(self._entries))
+            raise StudyError(f"unknown {self._kind} {name!r}; choose from {known}")
+        return self._entries[canonical_name(name)]
+
+    def is_built_in(self, name: str) -> bool:
+        return self[name].__module__.startswith("diffusion.")

@@ -1,0 +1,46 @@
+"""A network's eps, x0 or v output, read as an estimate of the clean image."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+import torch
+from torch import Tensor
+
+from diffusion.schedules import Level, Schedule
+from diffusion.settings import Target
+
+Denoise = Callable[[Tensor, Level], Tensor]
+"""All that a sampler needs of a model: x̂0 from a batch x at one level of noise."""
+
+_Number = TypeVar("_Number", float, Tensor)
+
+
+def target_mix(target: Target, signal: _Number, noise: _Number) -> tuple[_Number, _Number]:
+    """(a, b) such that the network's target is a·x0 + b·ε, where signal² + noise² = 1."""
+    if target == "v":
+        return -noise, signal
+    zero = 0 * signal
+    return (zero, zero + 1) if target == "eps" else (zero + 1, zero)
+
+
+class Denoiser:
+    """Shows the network x at unit scale, and λ. It can thus be sampled on any schedule's grid."""
+
+    def __init__(
+        self, network: Callable[[Tensor, Tensor], Tensor], target: Target, schedule: Schedule
+    ) -> None:
+        self.network = network
+        self.target = target
+        ends = torch.tensor([1.0, schedule.t_min], dtype=torch.float64)
+        self.lowest_log_snr, self.highest_log_snr = schedule.log_snr(ends).tolist()
+
+    def __call__(self, x: Tensor, level: Level) -> Tensor:
+        signal, noise = level.signal / level.scale, level.noise / level.scale
+        unit = x / level.scale
+        # The network knows nothing of levels beyond those it was trained on.
+        known = min(max(level.log_snr, self.lowest_log_snr), self.highest_log_snr)
+        output = self.network(unit, x.new_full((1,), known))
+        # Solve unit = signal·x0 + noise·ε and output = a·x0 + b·ε for x0.
+        a, b = target_mix(self.target, signal, noise)
+        determinant = signal * b - noise * a
+        return torch.add(unit * (b / determinant), output, alpha=-noise / determinant)

@@ -1,0 +1,54 @@
+"""Samples against held-out images, as one feature net sees them."""
+
+from statistics import fmean
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from diffusion.core.randomness import seeded_generator
+from diffusion.data import Dataset, Images
+from diffusion.data.pixels import quantised
+from diffusion.judges import Judge
+from diffusion.metrics.distances import frechet_distance, kernel_distance
+from diffusion.metrics.neighbours import precision_recall
+
+_FLOOR_DRAWS = 10
+_MOST_FLOOR_IMAGES = 10_240
+
+
+def score_samples(
+    judge: Judge, dataset: Dataset, images: Images, levels: int | None = None
+) -> dict[str, Any]:
+    """Every measure of the samples, and the floor: the distance of as many real training images.
+
+    With `levels`, real images are first quantised, as a token model's samples are.
+    """
+    held_out = dataset.held_out_images
+    if judge.kind == "published":
+        held_out, images = held_out[:2048], images[:256]
+    # The distance is biased by N, so no more are scored than the floor can match.
+    count = min(len(images), len(dataset.train_images))
+    generated = judge.features(images[:count])
+    real = judge.features(quantised(held_out, levels))
+    order = torch.randperm(len(dataset.train_images), generator=seeded_generator("floor"))
+    draws = max(1, min(_FLOOR_DRAWS, min(len(order), _MOST_FLOOR_IMAGES) // count))
+    training = judge.features(quantised(dataset.train_images[order[: draws * count]], levels))
+    precision, recall = precision_recall(generated, real)
+    shares, real_shares = _class_shares(judge, generated), _class_shares(judge, real)
+    return {
+        "n": count,
+        "frechet": frechet_distance(generated, real),
+        "floor": fmean(frechet_distance(draw, real) for draw in training.split(count)),
+        "kid": kernel_distance(generated, real),
+        "precision": precision,
+        "recall": recall,
+        "class_imbalance": float((shares - real_shares).abs().sum() / 2),
+        "classes": judge.classes,
+        "class_shares": shares.tolist(),
+        "real_class_shares": real_shares.tolist(),
+    }
+
+
+def _class_shares(judge: Judge, features: Tensor) -> Tensor:
+    return judge.classify(features).bincount(minlength=len(judge.classes)).double() / len(features)

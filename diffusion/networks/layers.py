@@ -1,0 +1,62 @@
+"""Layers that both styles of U-Net use. Each takes maps (N, C, H, W) and the embedding of λ."""
+
+from typing import TypeVar
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import scaled_dot_product_attention, silu
+
+EMBEDDING_WIDTH = 64
+
+_Layer = TypeVar("_Layer", nn.Conv2d, nn.Linear)
+
+
+def zeroed(layer: _Layer) -> _Layer:
+    """A residual branch that ends in zeros starts as the identity."""
+    for parameter in layer.parameters():
+        nn.init.zeros_(parameter)
+    return layer
+
+
+class LogSnrEmbedding(nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        self.first = nn.Linear(32, EMBEDDING_WIDTH)
+        self.second = nn.Linear(EMBEDDING_WIDTH, EMBEDDING_WIDTH)
+
+    def forward(self, log_snr: Tensor) -> Tensor:
+        # Not a buffer, which would be rounded along with the weights.
+        angles = log_snr.float()[:, None] * torch.logspace(-1.5, 0.5, 16).to(log_snr.device)
+        waves = torch.cat([angles.sin(), angles.cos()], dim=1).to(self.first.weight.dtype)
+        return silu(self.second(silu(self.first(waves))))
+
+
+class ScaleShift(nn.Linear):
+    """A scale and a shift for each channel, from the embedding."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__(EMBEDDING_WIDTH, 2 * width)
+
+    def pair(self, embedding: Tensor) -> tuple[Tensor, Tensor]:
+        scale, shift = self(embedding).chunk(2, dim=1)
+        return 1 + scale, shift
+
+    def modulate(self, x: Tensor, embedding: Tensor) -> Tensor:
+        scale, shift = (
+            part.view(*part.shape, *[1] * (x.ndim - 2)) for part in self.pair(embedding)
+        )
+        return (x * scale).add_(shift)
+
+
+class Attention(nn.Module):
+    def __init__(self, width: int, groups: int) -> None:
+        super().__init__()
+        self.norm = nn.GroupNorm(groups, width)
+        self.query_key_value = nn.Linear(width, 3 * width)
+        self.out = zeroed(nn.Linear(width, width))
+
+    def forward(self, x: Tensor, embedding: Tensor) -> Tensor:
+        places = self.norm(x).flatten(2).mT[:, None]
+        mixed = scaled_dot_product_attention(*self.query_key_value(places).chunk(3, dim=-1))
+        update: Tensor = self.out(mixed).mT.reshape(x.shape)
+        return x + update

@@ -1,0 +1,131 @@
+"""A U-Net, from the classic DDPM shape to a lean one that is made for CPUs."""
+
+from collections.abc import Iterator
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import pad
+
+from diffusion.core.errors import StudyError
+from diffusion.networks import classic, lean
+from diffusion.networks.layers import EMBEDDING_WIDTH, Attention, LogSnrEmbedding, zeroed
+from diffusion.settings import NetworkSettings
+
+
+class Remember(nn.Module):
+    """Marks where a skip connection starts."""
+
+
+class Recall(nn.Module):
+    """Marks where the latest skip connection ends."""
+
+
+class UNet(nn.Module):
+    """Maps images (N, C, size, size) and log-SNRs, (N,) or (1,), to float32 maps of that size.
+
+    With `input_skip`, the lean style adds its input, times a gain learned from λ, to its output.
+    Its narrow layers then need not carry the noise from end to end.
+    """
+
+    def __init__(
+        self,
+        settings: NetworkSettings,
+        size: int,
+        in_channels: int,
+        out_channels: int,
+        input_skip: bool = True,
+    ) -> None:
+        super().__init__()
+        self.settings, self.input_shape = settings, (in_channels, size, size)
+        self.is_lean = settings.style == "lean"
+        patch, width = settings.patch, settings.widths[0]
+        # Any size is padded to one that every level can halve.
+        self.padding = -size % (patch * 2 ** (len(settings.widths) - 1))
+        cells = (size + self.padding) // patch
+        self.sizes = [cells // 2**level for level in range(len(settings.widths))]
+
+        self.embed = LogSnrEmbedding()
+        self.conv_in = nn.Conv2d(in_channels * patch**2, width, 3, padding=1, bias=not self.is_lean)
+        self.position = nn.Parameter(torch.zeros(1, width, cells, cells)) if self.is_lean else None
+        self.layers = nn.ModuleList(self._lean_layers() if self.is_lean else self._classic_layers())
+        last = [] if self.is_lean else [nn.GroupNorm(settings.groups, width), nn.SiLU()]
+        self.before_out = nn.Sequential(*last)
+        self.conv_out = zeroed(nn.Conv2d(width, out_channels * patch**2, 3, padding=1))
+        has_gain = input_skip and self.is_lean
+        self.embed_gain = zeroed(nn.Linear(EMBEDDING_WIDTH, 1)) if has_gain else None
+        self.to(memory_format=torch.channels_last)
+
+    def forward(self, x: Tensor, log_snr: Tensor) -> Tensor:
+        if x.shape[1:] != self.input_shape:
+            raise StudyError(
+                f"the network takes images of {self.input_shape}, not {(*x.shape[1:],)}"
+            )
+        embedding = self.embed(log_snr)
+        h = x.to(embedding.dtype)
+        if self.padding:
+            h = pad(h, (0, self.padding, 0, self.padding))
+        h = self.conv_in(lean.to_patches(h, self.settings.patch))
+        if self.position is not None:
+            h += self.position.to(h.dtype)
+        skips = []
+        for layer in self.layers:
+            if isinstance(layer, Remember):
+                skips.append(h)
+            elif isinstance(layer, Recall):
+                h = h + skips.pop() if self.is_lean else torch.cat([h, skips.pop()], dim=1)
+            else:
+                h = layer(h, embedding)
+        h = lean.from_patches(self.conv_out(self.before_out(h)), self.settings.patch)
+        output = h[..., : x.shape[2], : x.shape[3]].float()
+        if self.embed_gain is None:
+            return output
+        return torch.addcmul(output, x, self.embed_gain(embedding).float().view(-1, 1, 1, 1))
+
+    def _attention(self, width: int, level: int) -> Iterator[nn.Module]:
+        if self.sizes[level] in self.settings.attention:
+            yield Attention(width, self.settings.groups)
+
+    def _dense(self) -> Iterator[nn.Module]:
+        if self.settings.dense:
+            yield lean.Dense(self.settings.widths[-1], self.sizes[-1], self.settings.dense)
+
+    def _lean_layers(self, level: int = 0) -> Iterator[nn.Module]:
+        """Blocks, the levels below or the dense stage, and blocks again."""
+        width, *lower = self.settings.widths[level:]
+
+        def blocks() -> Iterator[nn.Module]:
+            for _ in range(self.settings.blocks):
+                yield lean.Block(width, self.settings.groups)
+                yield from self._attention(width, level)
+            if not lower:
+                yield from self._dense()
+
+        yield from blocks()
+        if lower:
+            yield from (Remember(), lean.Down(width, lower[0]))
+            yield from self._lean_layers(level + 1)
+            yield from (lean.Up(lower[0], width), Recall())
+        yield from blocks()
+
+    def _classic_layers(self) -> Iterator[nn.Module]:
+        """Every layer on the way down feeds one block on the way up."""
+        widths, blocks, groups = self.settings.widths, self.settings.blocks, self.settings.groups
+        width, lowest, skips = widths[0], len(widths) - 1, [widths[0]]
+        yield Remember()
+        for level, wanted in enumerate(widths):
+            for _ in range(blocks):
+                yield from (classic.Block(width, wanted, groups), *self._attention(wanted, level))
+                yield Remember()
+                skips.append(width := wanted)
+            if level < lowest:
+                yield from (classic.Resample(width, up=False), Remember())
+                skips.append(width)
+        yield classic.Block(width, width, groups)
+        yield from (*self._attention(width, lowest), *self._dense())
+        yield classic.Block(width, width, groups)
+        for level, wanted in reversed(list(enumerate(widths))):
+            for _ in range(blocks + 1):
+                yield from (Recall(), classic.Block(width + skips.pop(), wanted, groups))
+                yield from self._attention(width := wanted, level)
+            if level:
+                yield classic.Resample(width, up=True)

@@ -1,0 +1,131 @@
+"""Figures of curves and scores."""
+
+import math
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import LogFormatter
+
+from diffusion.plotting.style import GREY, colour, dash, new_figure
+from diffusion.reporting.results import Results
+from diffusion.reporting.statistics import Estimate
+
+_MOST_CLASSES = 30
+
+
+class _PlainLogLabels(LogFormatter):
+    """Labels the same ticks as matplotlib would, as ordinary decimals."""
+
+    def __call__(self, x: float, pos: int | None = None) -> str:
+        return f"{x:g}" if super().__call__(x, pos) else ""
+
+
+def use_log_axis(axes: Axes, which: str) -> None:
+    axes.set(**{f"{which}scale": "log"})
+    axis = axes.xaxis if which == "x" else axes.yaxis
+    axis.set_major_formatter(_PlainLogLabels())
+    axis.set_minor_formatter(_PlainLogLabels(minor_thresholds=(2, 0.5)))
+
+
+def _lines(axes: Axes, results: Results, table: pd.DataFrame, x: str, y: str) -> None:
+    for index, arm in enumerate(results.arms):
+        rows = table[table["arm"] == arm]
+        if len(rows):
+            axes.plot(rows[x], rows[y], dash(index), color=colour(index), label=results.label(arm))
+
+
+def _with_legend(figure: Figure) -> Figure:
+    handles, labels = figure.axes[0].get_legend_handles_labels()
+    figure.legend(handles, labels, loc="outside lower center", ncols=min(len(labels), 2))
+    figure.set_figheight(figure.get_figheight() + 0.2 * math.ceil(len(labels) / 2))
+    return figure
+
+
+def schedules_figure(results: Results, table: pd.DataFrame) -> Figure:
+    figure = new_figure(7.5, 3)
+    left, right = figure.subplots(1, 2)
+    _lines(left, results, table, "t", "alpha_bar")
+    _lines(right, results, table, "t", "log_snr")
+    left.set(xlabel="time, t / T", ylabel="ᾱ", title="How much signal is left")
+    right.set(xlabel="time, t / T", ylabel="log-SNR", title="The same, as log-SNR")
+    static = math.log(0.01 / 0.99)
+    right.axhline(static, color=GREY, linestyle=":", linewidth=1)
+    right.annotate("near-pure static: ᾱ < 0.01", (0, static - 0.4), va="top", color=GREY, size=8)
+    return _with_legend(figure)
+
+
+def loss_figure(results: Results, table: pd.DataFrame) -> Figure:
+    figure = new_figure(5.5, 3.4)
+    axes = figure.subplots()
+    _lines(axes, results, table, "step", "loss")
+    use_log_axis(axes, "y")
+    axes.set(xlabel="training step", ylabel="loss, mean over seeds")
+    figure.suptitle("Training loss")
+    axes.set_title(
+        "Losses under different schedules cannot be compared:\n"
+        "each averages over its own mix of noise levels.",
+        color=GREY,
+        size=9,
+    )
+    return _with_legend(figure)
+
+
+def denoising_figure(results: Results, table: pd.DataFrame) -> Figure:
+    figure = new_figure(7.5, 3.1)
+    left, right = figure.subplots(1, 2)
+    first = table["arm"].iloc[0]
+    reference = table["log_snr"].map(table[table["arm"] == first].set_index("log_snr")["error"])
+    _lines(left, results, table, "log_snr", "error")
+    _lines(right, results, table.assign(ratio=table["error"] / reference), "log_snr", "ratio")
+    use_log_axis(left, "y")
+    left.set(xlabel="log-SNR", ylabel="mean squared error of the clean image")
+    right.set(xlabel="log-SNR", ylabel=f"error, relative to {first}")
+    figure.suptitle("Denoising the same held-out images: this can be compared across arms")
+    return _with_legend(figure)
+
+
+def scores_figure(results: Results) -> Figure:
+    """A row of panels for each group of comparable arms, and a column for each judge."""
+    heights = [0.9 + 0.36 * len(group) for group in results.groups]
+    figure = new_figure(1.9 + 2.8 * len(results.judges), sum(heights) + 0.7)
+    panels = figure.subplots(
+        len(heights), len(results.judges), sharey="row", squeeze=False, height_ratios=heights
+    )
+    for row, group in zip(panels, results.groups, strict=True):
+        for axes, judge in zip(row, results.judges, strict=True):
+            _score_panel(axes, results, group, judge)
+    figure.suptitle("Each seed (○), their mean with its 95% interval, and the floor (dashed)")
+    return figure
+
+
+def _score_panel(axes: Axes, results: Results, arms: list[str], judge: str) -> None:
+    for row, arm in enumerate(arms):
+        values, ink = results.values(arm, "frechet", judge), colour(list(results.arms).index(arm))
+        estimate = Estimate.of(values)
+        axes.plot(values, [row - 0.16] * len(values), "o", color=ink, mfc="none", ms=5)
+        axes.errorbar(estimate.mean, row + 0.16, xerr=estimate.margin, fmt="D", c=ink, capsize=3)
+    axes.axvline(results.floor(arms[0], judge), color=GREY, linestyle="--", linewidth=1)
+    axes.set_yticks(range(len(arms)), [results.label(arm) for arm in arms])
+    axes.set(ylim=(len(arms) - 0.4, -0.6), xlim=(0, None), title=f"judge: {judge}")
+    axes.set_xlabel(f"Fréchet distance, N = {results.values(arms[0], 'n', judge)[0]:,}")
+    axes.grid(axis="y", visible=False)
+
+
+def classes_figure(results: Results) -> Figure:
+    first = next(iter(results.arms))
+    real = np.array(results.values(first, "real_class_shares")[0])
+    shown = np.sort(np.argsort(-real, kind="stable")[:_MOST_CLASSES])
+    names = [results.values(first, "classes")[0][index][:24] for index in shown]
+    figure = new_figure(6.5, 3)
+    axes, places, width = figure.subplots(), np.arange(len(shown)), 0.8 / len(results.arms)
+    for index, arm in enumerate(results.arms):
+        shares = np.mean(results.values(arm, "class_shares"), axis=0)[shown]
+        lefts = places - 0.4 + index * width
+        axes.bar(lefts, shares, width, align="edge", color=colour(index), label=results.label(arm))
+    axes.hlines(real[shown], places - 0.45, places + 0.45, "black", label="held-out images")
+    axes.set_xticks(places, names, rotation=90 if max(map(len, names)) > 3 else 0)
+    axes.set(ylabel="share of images", title=f"Class balance, by the {results.judges[0]} judge")
+    axes.grid(axis="x", visible=False)
+    return _with_legend(figure)

@@ -1,0 +1,45 @@
+"""The look that all figures share."""
+
+from pathlib import Path
+
+import matplotlib as mpl
+from matplotlib.figure import Figure
+
+from diffusion.core.files import atomic_writer
+
+# Okabe and Ito's palette, which colour-blind readers can tell apart.
+_COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000"]
+_DASHES = ["-", "--", ":", "-."]
+GREY = "#6B6B6B"
+
+STYLE = {
+    "font.size": 9,
+    "axes.titlesize": 10,
+    "figure.titlesize": 11,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.grid": True,
+    "axes.axisbelow": True,
+    "grid.color": "#E8E8E8",
+    "legend.frameon": False,
+    # Class names are users' text, and may hold dollar signs.
+    "text.parse_math": False,
+}
+
+
+def new_figure(width: float, height: float, layout: str = "constrained") -> Figure:
+    mpl.rcParams.update(STYLE)  # type: ignore[arg-type]
+    return Figure((width, height), dpi=200, layout=layout)  # type: ignore[arg-type]
+
+
+def colour(index: int) -> str:
+    return _COLOURS[index % len(_COLOURS)]
+
+
+def dash(index: int) -> str:
+    return _DASHES[index // len(_COLOURS) % len(_DASHES)]
+
+
+def save_figure(figure: Figure, path: Path) -> None:
+    with atomic_writer(path) as file:
+        figure.savefig(file, format="png", metadata={"Software": None})

@@ -1,0 +1,1 @@
+"""From each run's scores to the study's verdict, summary and report."""

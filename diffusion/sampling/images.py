@@ -1,0 +1,72 @@
+"""Many images from a trained model, in batches that processes share."""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+import torch
+from torch import Tensor
+from tqdm import tqdm
+
+from diffusion.core import ranks
+from diffusion.core.hardware import Hardware
+from diffusion.core.randomness import SampleNoise, batch_ranges
+from diffusion.data import Images, Samples
+from diffusion.data.pixels import images_per_batch, to_uint8
+from diffusion.models import GaussianModel, ImageModel, TokenModel
+from diffusion.sampling.grids import make_grid
+from diffusion.sampling.loop import walk
+from diffusion.settings import SampleSettings
+from diffusion.tokens.sampler import walk_length, walk_tokens
+
+_FRAMES, _FOLLOWED = 10, 4
+
+_Chain = tuple[Callable[[SampleNoise], Iterator[Tensor]], int, Callable[[Tensor], Images]]
+"""A batch's states from its noise, how many there will be, and a state as images."""
+
+
+def generate(
+    model: ImageModel, settings: SampleSettings, seed: int = 0, hardware: Hardware | None = None
+) -> Samples:
+    hardware = model.suitable(hardware)
+    if isinstance(model, TokenModel):
+        states, count, as_images = _token_chain(model, settings, hardware)
+    else:
+        states, count, as_images = _gaussian_chain(model, settings, hardware)
+    images = np.zeros((settings.n, *model.image_shape), np.uint8)
+    batches = batch_ranges(range(settings.n), images_per_batch(images.shape, hardware.device))
+    mine = batches[ranks.rank() :: ranks.world_size()]
+    frame_steps = np.linspace(0, count - 1, _FRAMES).round()
+    frames = np.zeros((_FRAMES, *images[:_FOLLOWED].shape), np.uint8)
+    with tqdm(desc="sampling", total=len(mine) * count, disable=ranks.rank() > 0) as bar:
+        for batch in mine:
+            for step, state in enumerate(states(SampleNoise(seed, batch, hardware.device))):
+                if batch.start == 0 and step in frame_steps:
+                    frames[frame_steps == step] = as_images(state[:_FOLLOWED])
+                bar.update()
+            images[batch.start : batch.stop] = as_images(state)
+    # Each rank holds zeros in place of the others' images.
+    for array in (images, frames):
+        ranks.sum_over_ranks(torch.from_numpy(array))
+    return Samples(images, frames)
+
+
+def _gaussian_chain(model: GaussianModel, settings: SampleSettings, hardware: Hardware) -> _Chain:
+    grid = make_grid(model.schedule, settings.steps, settings.grid)
+    denoise = model.denoiser(hardware)
+
+    def states(noise: SampleNoise) -> Iterator[Tensor]:
+        x = grid.prior_std * noise.normal((model.channels, model.size, model.size))
+        return walk(denoise, x, grid.levels, noise, settings.sampler, settings.clamp)
+
+    return states, len(grid.levels) + 1, to_uint8
+
+
+def _token_chain(model: TokenModel, settings: SampleSettings, hardware: Hardware) -> _Chain:
+    length, steps = model.channels * model.size**2, settings.steps or model.settings.T
+    network = model.frozen_network(hardware)
+    blocks, steps_per_block = walk_length(model.process, length, steps)
+
+    def states(noise: SampleNoise) -> Iterator[Tensor]:
+        return walk_tokens(network, model.process, length, steps, noise)
+
+    return states, blocks * steps_per_block, model.decode

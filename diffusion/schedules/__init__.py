@@ -1,0 +1,30 @@
+"""Noise schedules: DDPM tables, SDEs, and the keep probabilities of token processes."""
+
+from diffusion.schedules.base import Level, NoiseSchedule, Schedule
+from diffusion.schedules.catalogue import (
+    SCHEDULES,
+    make_beta_schedule,
+    make_keep_schedule,
+    make_schedule,
+    register_schedule,
+)
+from diffusion.schedules.sdes import VESDE, VPSDE, SubVPSDE
+from diffusion.schedules.snr import timestep_for_snr
+from diffusion.schedules.tables import TableSchedule, betas_from_alpha_bar
+
+__all__ = [
+    "SCHEDULES",
+    "VESDE",
+    "VPSDE",
+    "Level",
+    "NoiseSchedule",
+    "Schedule",
+    "SubVPSDE",
+    "TableSchedule",
+    "betas_from_alpha_bar",
+    "make_beta_schedule",
+    "make_keep_schedule",
+    "make_schedule",
+    "register_schedule",
+    "timestep_for_snr",
+]

@@ -1,0 +1,146 @@
+"""Every setting, with its default and its limits. docs/settings.md explains each."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import ConfigDict, Field, field_validator, model_validator
+
+from diffusion.settings.section import AnyCase, Name, Real, Section, Whole
+
+Target = Literal["eps", "x0", "v"]
+Weighting = Literal["sigmoid", "min_snr", "none"]
+SamplerName = Literal[
+    "ancestral", "ddim", "dpmpp_2m", "dpmpp_2m_sde", "euler_maruyama", "predictor_corrector", "ode"
+]
+JudgeName = Literal["conv", "dense", "pooled", "published"]
+
+MAX_IMAGE_SIZE = 128
+_Steps = Annotated[Whole, Field(ge=1, le=10_000_000)]
+_Width = Annotated[Whole, Field(ge=1, le=2048)]
+_Rate = Annotated[Real, Field(gt=0)]
+
+
+class DataSettings(Section):
+    name: Literal["mnist", "fashion-mnist", "cifar10", "folder"] = "mnist"
+    path: Annotated[str, Field(min_length=1)] = "data/mnist"
+    size: Annotated[Whole, Field(ge=8, le=MAX_IMAGE_SIZE)] | None = None
+    channels: Literal[1, 3] | None = None
+    held_out: Annotated[Literal["test", "validation"], AnyCase] = "test"
+
+    @field_validator("name", mode="before")
+    @classmethod
+    def _any_spelling(cls, name: object) -> object:
+        if not isinstance(name, str):
+            return name
+        return name.lower().replace("_", "-").replace("cifar-10", "cifar10")
+
+
+class NetworkSettings(Section):
+    style: Annotated[Literal["lean", "classic"], AnyCase] = "lean"
+    patch: Annotated[Whole, Field(ge=1, le=8)] = 2
+    widths: Annotated[tuple[_Width, ...], Field(min_length=1, max_length=6)] = (32, 64)
+    blocks: Annotated[Whole, Field(ge=1, le=16)] = 1
+    groups: _Width = 1
+    attention: tuple[_Width, ...] = ()
+    dense: Annotated[Whole, Field(ge=0, le=8192)] = 128
+
+    @model_validator(mode="after")
+    def _groups_divide_widths(self) -> Self:
+        if any(width % self.groups for width in self.widths):
+            raise ValueError(f"groups ({self.groups}) must divide each of widths {self.widths}")
+        return self
+
+
+class ForwardProcessSettings(Section):
+    """Further keys are options of the named process."""
+
+    model_config = ConfigDict(extra="allow")
+
+    name: Name | None = None
+    levels: Annotated[Whole, Field(ge=2, le=256)] = 2
+
+    @property
+    def options(self) -> dict[str, Any]:
+        return self.model_extra or {}
+
+    @model_validator(mode="after")
+    def _options_need_a_process(self) -> Self:
+        if self.name is None and self.options:
+            key = next(iter(self.options))
+            raise ValueError(f"unknown key {key}; allowed without a process: name, levels")
+        return self
+
+
+class ModelSettings(Section):
+    """All that defines a model, given the shape of its images."""
+
+    T: Annotated[Whole, Field(ge=2, le=100_000)] = 300
+    schedule: Name = "cosine"
+    shift: Annotated[Real, Field(ge=-10, le=10)] = 0.0
+    target: Annotated[Target, AnyCase] = "v"
+    network: NetworkSettings = NetworkSettings()
+    forward_process: ForwardProcessSettings = ForwardProcessSettings()
+
+    @property
+    def levels(self) -> int | None:
+        """How many values a pixel can take in a token model; None for a Gaussian one."""
+        return self.forward_process.levels if self.forward_process.name else None
+
+
+class TrainSettings(Section):
+    steps: _Steps = 1200
+    batch_size: Annotated[Whole, Field(ge=1, le=8192)] = 128
+    weighting: Annotated[Weighting, AnyCase] = "sigmoid"
+    optimizer: Annotated[Literal["muon", "adamw"], AnyCase] = "muon"
+    lr: _Rate = 0.003
+    muon_lr: _Rate = 0.02
+    weight_decay: Annotated[Real, Field(ge=0, le=1)] = 0.0
+    warmup_steps: Annotated[Whole, Field(ge=0)] = 20
+    cooldown: Annotated[Real, Field(ge=0, le=1)] = 0.8
+    ema: Annotated[Real, Field(ge=0, lt=1)] = 0.0
+    ema_warmup: bool = True
+
+
+class FeatureSettings(Section):
+    steps: _Steps = 900
+    judges: Annotated[tuple[Annotated[JudgeName, AnyCase], ...], Field(min_length=1)] = (
+        "conv",
+        "dense",
+    )
+
+
+class SampleSettings(Section):
+    n: Annotated[Whole, Field(ge=2, le=200_000)] = 1024
+    sampler: Annotated[SamplerName, AnyCase] = "ancestral"
+    steps: Annotated[Whole, Field(ge=1, le=100_000)] | None = None
+    grid: Name | None = None
+    clamp: bool = True
+
+
+class ScoreSettings(Section):
+    likelihood_images: Annotated[Whole, Field(ge=0, le=100_000)] = 0
+
+    @field_validator("likelihood_images")
+    @classmethod
+    def _enough_for_an_error(cls, count: int) -> int:
+        if count == 1:
+            raise ValueError("should be 0, or 2 or more so that there is a standard error")
+        return count
+
+
+class ComputeSettings(Section):
+    device: Annotated[Literal["auto", "cpu", "cuda", "mps"], AnyCase] = "auto"
+    precision: Annotated[Literal["auto", "float32"], AnyCase] = "auto"
+    processes: Annotated[Whole, Field(ge=1, le=64)] = 1
+    reuse: str | None = None
+
+
+class Arm(ModelSettings):
+    """Everything that an arm may override."""
+
+    train: TrainSettings = TrainSettings()
+    sample: SampleSettings = SampleSettings()
+    score: ScoreSettings = ScoreSettings()
+
+    @property
+    def model(self) -> ModelSettings:
+        return ModelSettings(**{key: getattr(self, key) for key in ModelSettings.model_fields})

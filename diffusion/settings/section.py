@@ -1,0 +1,64 @@
+"""Validation that reads values as people type them, and reports a fault in one line."""
+
+from typing import Annotated, Any, TypeVar
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
+
+from diffusion.core.errors import StudyError
+from diffusion.core.registry import canonical_name
+
+
+def _not_a_flag(value: object) -> object:
+    if isinstance(value, bool):
+        raise ValueError(f"should be a number, not {str(value).lower()}")
+    return value
+
+
+AnyCase = BeforeValidator(lambda value: canonical_name(value) if isinstance(value, str) else value)
+Name = Annotated[str, AnyCase]
+Whole = Annotated[int, BeforeValidator(_not_a_flag)]
+Real = Annotated[float, BeforeValidator(_not_a_flag)]
+
+
+class _UnknownKey(ValueError):
+    def __init__(self, key: object, allowed: list[str]) -> None:
+        super().__init__(f"unknown key; allowed here: {', '.join(allowed)}")
+        self.key = key
+
+
+class Section(BaseModel):
+    """A frozen group of settings that refuses unknown keys."""
+
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False, defer_build=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_unknown_keys(cls, values: Any) -> Any:
+        if isinstance(values, dict) and cls.model_config.get("extra") != "allow":
+            for key in values:
+                if key not in cls.model_fields:
+                    raise _UnknownKey(key, list(cls.model_fields))
+        return values
+
+
+_Kind = TypeVar("_Kind", bound=Section)
+
+
+def validated(kind: type[_Kind], values: object, where: str = "") -> _Kind:
+    """Build settings, or raise a `StudyError` that names the key, under the prefix `where`."""
+    try:
+        return kind.model_validate(values)
+    except ValidationError as error:
+        fault = error.errors()[0]
+    path: list[object] = [where, *fault["loc"]]
+    cause = fault.get("ctx", {}).get("error")
+    if isinstance(cause, _UnknownKey):
+        path.append(cause.key)
+    if cause is not None:
+        message = str(cause)
+    elif fault["type"] in ("model_type", "dict_type"):
+        message = f"should hold keys and values (got {fault['input']!r})"
+    else:
+        message = f"{fault['msg'].removeprefix('Input ')} (got {fault['input']!r})"
+    key = ".".join(str(part) for part in path if part not in ("", "[key]"))
+    raise StudyError(f"{key}: {message}" if key else message)

@@ -1,0 +1,146 @@
+"""One loss for every process: the continuous-time bound on negative log-likelihood.
+
+At a position with clean token x and noisy token z, its rate is
+(−κ′/κ)·π_z·Σ_{y≠z} [S_y − R_y + R_y·log(R_y / S_y)], with R_y = q(y|x) / q(z|x) and the model's
+scores S. This is the score entropy. Under masking it equals the cross-entropy at masked
+positions, times −κ′/(1 − κ).
+"""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+from torch.special import xlogy
+
+from diffusion.core.errors import StudyError
+from diffusion.core.randomness import spread_quantiles
+from diffusion.tokens.check import check_process
+from diffusion.tokens.process import EDGE, ForwardProcess, TokenNetwork
+
+
+@dataclass(frozen=True)
+class TokenObjective:
+    """The loss in two halves, so that a trainer can share a noised batch between processes."""
+
+    process: ForwardProcess
+
+    def corrupt(self, ids: Tensor, t: Tensor | None = None) -> tuple[Tensor, ...]:
+        """Return clean ids, noisy ids, times, and the weight of each position in the loss."""
+        process = self.process
+        check_process(process)
+        ids = ids.long()
+        _check_ids(process, ids)
+        if t is None:
+            t = EDGE + (1 - 2 * EDGE) * spread_quantiles(len(ids)).to(ids.device)
+        noisy, weight = process.noised(ids, t), ~process.is_padding(ids)
+        length = ids.shape[1]
+        block = torch.arange(length, device=ids.device) // process.block_length(length)
+        blocks = (length - 1) // process.block_length(length) + 1
+        if blocks > 1:
+            # One block stands for all, and sees what it will see in sampling.
+            chosen = torch.randint(blocks, (len(ids), 1), device=ids.device)
+            noisy = torch.where(block < chosen, ids, noisy)
+            noisy = noisy.masked_fill((block > chosen) & weight, process.mask_token_id)
+            weight = weight & (block == chosen)
+        return ids, noisy, t, weight * blocks
+
+    def loss(self, network: TokenNetwork, *corrupted: Tensor) -> Tensor:
+        """Nats per position, averaged over the batch."""
+        return self.nats(network, *corrupted).mean() / corrupted[0].shape[1]
+
+    def nats(
+        self, network: TokenNetwork, ids: Tensor, noisy: Tensor, t: Tensor, weight: Tensor
+    ) -> Tensor:
+        """The rate at times t, summed over each sequence."""
+        process, noise = self.process, self.process.noise.to(ids.device)
+        rows, output, x, z, weight = _open_positions(process, network, ids, noisy, t, weight)
+        keep = process.keep(t)[rows]
+        # A central difference asks nothing of a user's schedule but alpha_t.
+        rate = (process.keep(t - 1e-6) - process.keep(t + 1e-6))[rows] / 2e-6 / keep
+        log_scores = process.log_scores(output, z[:, None], keep[:, None])
+
+        q_z = keep * (x == z) + (1 - keep) * noise[z]
+        q_log_scores = keep * log_scores.gather(-1, x[:, None])[:, 0]
+        with torch.autocast(ids.device.type, enabled=False):
+            q_log_scores = q_log_scores + (1 - keep) * (log_scores @ noise.float())
+        # The term for y = z is zero, so the sums can run over all y.
+        relative = _negative_entropy(noise, keep, x) - q_z.log() - q_log_scores
+        entropy = log_scores.exp().sum(-1) + (relative - 1) / q_z
+        return _sum_rows(rows, weight * rate * noise[z] * entropy, len(ids))
+
+
+def token_loss(
+    network: TokenNetwork, process: ForwardProcess, input_ids: Tensor, t: Tensor | None = None
+) -> Tensor:
+    """The loss to train on, in nats for each sequence: shape (B,)."""
+    objective = TokenObjective(process)
+    return objective.nats(network, *objective.corrupt(input_ids, t))
+
+
+@torch.no_grad()
+def nll_bound(network: TokenNetwork, process: ForwardProcess, input_ids: Tensor) -> Tensor:
+    """An unbiased estimate of an upper bound on −log p, in nats for each sequence: shape (B,).
+
+    It adds the chain's two ends to the loss, so it holds for schedules that stop short of 0 or 1.
+    """
+    chain = (1 - 2 * EDGE) * token_loss(network, process, input_ids)
+    ids = input_ids.long()
+    return chain + _last_step(network, process, ids) + _first_step(process, ids)
+
+
+def _first_step(process: ForwardProcess, ids: Tensor) -> Tensor:
+    """The KL divergence from the noisiest tokens to the prior."""
+    noise, prior = process.noise.to(ids.device), process.prior.to(ids.device)
+    keep = process.keep(torch.tensor([1 - EDGE], device=ids.device))
+    cross = keep * prior[ids].log() + (1 - keep) * xlogy(noise, prior).sum()
+    divergence: Tensor = _negative_entropy(noise, keep, ids) - cross
+    return divergence.masked_fill(process.is_padding(ids), 0).sum(1).float()
+
+
+def _last_step(network: TokenNetwork, process: ForwardProcess, ids: Tensor) -> Tensor:
+    """−log of the chance that the sampler's last step lands on the clean tokens."""
+    t = torch.full((len(ids),), EDGE, dtype=torch.float64, device=ids.device)
+    corrupted = TokenObjective(process).corrupt(ids, t)
+    rows, output, x, z, weight = _open_positions(process, network, *corrupted)
+    keep = float(process.keep(t)[0])
+    probs = process.earlier_marginal(output, z[:, None], keep, 1.0)
+    p_x, p_z = (probs.gather(-1, token[:, None])[:, 0].double() for token in (x, z))
+    redraw = (1 - keep) * process.noise.to(ids.device)[z]
+    landing = (keep * (x == z) + redraw) * p_x / (keep * p_z + redraw)
+    return _sum_rows(rows, -weight * landing.log(), len(ids))
+
+
+def _open_positions(
+    process: ForwardProcess,
+    network: TokenNetwork,
+    ids: Tensor,
+    noisy: Tensor,
+    t: Tensor,
+    weight: Tensor,
+) -> tuple[Tensor, ...]:
+    """Row, output, clean token, noisy token and weight wherever the token may be noise."""
+    is_open = (process.noise.to(ids.device)[noisy] > 0) & (weight > 0)
+    where = is_open.flatten().nonzero()[:, 0]
+    parts = (network(noisy, t.float()), ids, noisy, weight)
+    return where // ids.shape[1], *(part.flatten(0, 1).index_select(0, where) for part in parts)
+
+
+def _negative_entropy(noise: Tensor, keep: Tensor, x: Tensor) -> Tensor:
+    """Σ_y q(y|x)·log q(y|x), without a row of length V for each position."""
+    lost = 1 - keep
+    redrawn = lost * noise[x]
+    everywhere: Tensor = xlogy(lost, lost) + lost * xlogy(noise, noise).sum()
+    return everywhere - redrawn.xlogy(redrawn) + (keep + redrawn).xlogy(keep + redrawn)
+
+
+def _sum_rows(rows: Tensor, values: Tensor, count: int) -> Tensor:
+    return values.new_zeros(count).index_add(0, rows, values).float()
+
+
+def _check_ids(process: ForwardProcess, ids: Tensor) -> None:
+    if ids.ndim != 2 or ids.numel() == 0:
+        raise StudyError(f"ids must have shape (B, L) and not be empty; got {tuple(ids.shape)}")
+    inside = ids.clamp(0, process.vocab_size - 1)
+    valid = (process.is_clean.to(ids.device)[inside] | process.is_padding(inside)) & (ids == inside)
+    if not valid.all():
+        raise StudyError(f"clean data holds id {int(ids[~valid][0])}: the mask, or not a token")

@@ -1,0 +1,5 @@
+"""One trainer for denoisers, token models and feature nets."""
+
+from diffusion.training.trainer import Objective, Trainer
+
+__all__ = ["Objective", "Trainer"]

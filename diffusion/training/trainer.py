@@ -1,0 +1,163 @@
+"""The training loop."""
+
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn.parallel import DistributedDataParallel
+from tqdm import tqdm
+
+from diffusion.core import ranks
+from diffusion.core.errors import StudyError
+from diffusion.core.hardware import Hardware, choose_hardware
+from diffusion.core.randomness import derive_seed, seeded, seeded_generator
+from diffusion.core.tensor_files import TensorFormat
+from diffusion.settings import TrainSettings
+from diffusion.training.optimizers import ema_decay, make_optimizers, rate_factor
+
+PROGRESS = TensorFormat("training state", 1)
+SAVE_EVERY_SECONDS = 15.0
+_CHECK_EVERY_STEPS = 25
+
+
+class Objective(NamedTuple):
+    """`corrupt(*batch)` does all that is random, with torch's global generator, and returns
+    tensors with a row for each example. `loss(network, *those)` is the mean over their rows."""
+
+    corrupt: Callable[..., tuple[Tensor, ...]]
+    loss: Callable[..., Tensor]
+
+
+class Trainer:
+    """Fits a network to the rows of `data`.
+
+    A step's batch and noise depend only on the seed and the step's number. Arms thus share them,
+    a resumed run repeats them, and each of several processes can take its rows of one batch.
+    """
+
+    def __init__(
+        self,
+        network: nn.Module,
+        objective: Objective,
+        data: Sequence[Tensor],
+        settings: TrainSettings,
+        seed: int = 0,
+        hardware: Hardware | None = None,
+    ) -> None:
+        self.hardware = hardware or choose_hardware()
+        device = self.hardware.device
+        if settings.batch_size < ranks.world_size():
+            raise StudyError(f"train.batch_size must be at least {ranks.world_size()} processes")
+        self.network = network.to(device).train()
+        self.objective, self.settings, self.seed = objective, settings, seed
+        self.data = [part.to(device) for part in data]
+        self.optimizers = make_optimizers(network, settings, self.hardware.dtype)
+        self.average = [p.detach().clone() for p in network.parameters()] if settings.ema else []
+        self.losses = torch.zeros(settings.steps, device=device)
+        self.steps_done = 0
+        self._shared = DistributedDataParallel(network) if ranks.world_size() > 1 else network
+        self._order: dict[int, Tensor] = {}
+
+    def fit(self, progress_file: Path | None = None, label: str = "training") -> Tensor:
+        """Train to the end and return each step's loss. The network is left with its EMA weights.
+
+        With a `progress_file`, start from it if it exists, and keep it up to date. The caller must
+        give another file for other settings, data or code.
+        """
+        if progress_file:
+            self.restore(progress_file)
+        total, saved_at = self.settings.steps, time.monotonic()
+        bar = tqdm(desc=label, total=total, initial=self.steps_done, disable=ranks.rank() > 0)
+        with bar, seeded(self.seed):
+            while self.steps_done < total:
+                self.step()
+                bar.update()
+                finished = self.steps_done == total
+                save = finished or time.monotonic() - saved_at > SAVE_EVERY_SECONDS
+                # Reading a loss makes the host wait for the device, so it is done seldom.
+                if save or self.steps_done % _CHECK_EVERY_STEPS == 0:
+                    bar.set_postfix(loss=self._recent_loss(), refresh=False)
+                if save:
+                    saved_at = time.monotonic()
+                    if progress_file and ranks.rank() == 0:
+                        self.save(progress_file)
+        for parameter, average in zip(self.network.parameters(), self.average, strict=False):
+            parameter.detach().copy_(average)
+        self.network.eval()
+        return self.losses.cpu()
+
+    def step(self) -> None:
+        """Take one optimiser step. This reseeds torch's global generator."""
+        step, size = self.steps_done, self.settings.batch_size
+        torch.manual_seed(derive_seed(self.seed, "step", step))
+        rows = self._batch_rows(step)
+        batch = self.objective.corrupt(*(part.index_select(0, rows) for part in self.data))
+        mine = [part.tensor_split(ranks.world_size())[ranks.rank()] for part in batch]
+        with self.hardware.autocast():
+            loss = self.objective.loss(self._shared, *mine) * (len(mine[0]) / size)
+        (loss * ranks.world_size()).backward()
+        self.losses[step] = ranks.sum_over_ranks(loss.detach())
+        self._update_weights(step)
+        self.steps_done += 1
+
+    def save(self, path: Path) -> None:
+        PROGRESS.save(path, self._state(), self.steps_done)
+
+    def restore(self, path: Path) -> None:
+        state, done = self._state(), torch.tensor(0)
+        # Only the first rank reads the file, since other machines need not see it.
+        if ranks.rank() == 0 and path.exists():
+            saved, done[...] = PROGRESS.load(path)
+            for name, tensor in state.items():
+                tensor.copy_(saved[name])
+        ranks.copy_from_first_rank([done, *state.values()])
+        self.steps_done = int(done)
+
+    def _state(self) -> dict[str, Tensor]:
+        return {
+            **{f"network.{name}": tensor for name, tensor in self.network.state_dict().items()},
+            **{f"optimizer.{i}": optimizer.state for i, optimizer in enumerate(self.optimizers)},
+            **{f"average.{i}": tensor for i, tensor in enumerate(self.average)},
+            "losses": self.losses,
+        }
+
+    def _batch_rows(self, step: int) -> Tensor:
+        """The step's stretch of one shuffled epoch after another."""
+        count, size = len(self.data[0]), self.settings.batch_size
+        first, start = divmod(step * size, count)
+        self._order = {
+            epoch: self._order[epoch] if epoch in self._order else self._shuffled(epoch)
+            for epoch in range(first, first + (start + size - 1) // count + 1)
+        }
+        orders = list(self._order.values())
+        return (torch.cat(orders) if len(orders) > 1 else orders[0])[start : start + size]
+
+    def _shuffled(self, epoch: int) -> Tensor:
+        generator = seeded_generator(self.seed, "order", epoch)
+        return torch.randperm(len(self.data[0]), generator=generator).to(self.hardware.device)
+
+    @torch.no_grad()
+    def _update_weights(self, step: int) -> None:
+        factor, decay = rate_factor(self.settings, step), self.settings.weight_decay
+        for optimizer in self.optimizers:
+            rate, updates = optimizer.lr * factor, optimizer.updates(step + 1)
+            for parameter, update in zip(optimizer.parameters, updates, strict=True):
+                if decay:
+                    parameter.mul_(1 - rate * decay)
+                parameter.sub_(update, alpha=rate)
+                parameter.grad = None
+        for parameter, average in zip(self.network.parameters(), self.average, strict=False):
+            average.lerp_(parameter, 1 - ema_decay(self.settings, step))
+
+    def _recent_loss(self) -> float:
+        start = max(self.steps_done - _CHECK_EVERY_STEPS, 0)
+        recent = self.losses[start : self.steps_done].cpu()
+        if not recent.isfinite().all():
+            step = start + int((~recent.isfinite()).nonzero()[0]) + 1
+            raise StudyError(
+                f"the loss is not finite at step {step}; lower train.lr or train.muon_lr"
+            )
+        return float(recent.mean())

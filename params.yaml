@@ -1,0 +1,65 @@
+# docs/settings.md explains every key.
+
+T: 300
+schedule: cosine        # the candidate's
+shift: 0
+seeds: [0, 1, 2]
+
+# An arm may override T, schedule, shift, target, network, forward_process, train, sample and score.
+arms:
+  baseline: {schedule: linear, shift: 0}
+  candidate: {}
+
+data:
+  name: mnist           # mnist, fashion-mnist, cifar10, or folder for your own at `path`
+  path: data/mnist
+  size: null
+  channels: null
+  held_out: test        # validation, while you tune
+
+target: v               # eps, x0 or v
+network:
+  style: lean
+  patch: 2
+  widths: [32, 64]
+  blocks: 1
+  groups: 1
+  attention: []
+  dense: 128
+
+forward_process:
+  name: null            # a name here turns the arms into token models
+  levels: 2
+
+train:
+  steps: 1200
+  batch_size: 128
+  weighting: sigmoid
+  optimizer: muon
+  lr: 0.003
+  muon_lr: 0.02
+  weight_decay: 0
+  warmup_steps: 20
+  cooldown: 0.8
+  ema: 0
+  ema_warmup: true
+
+features:
+  steps: 900
+  judges: [conv, dense]
+
+sample:
+  n: 1024
+  sampler: ancestral
+  steps: null           # all T
+  grid: null            # the arm's own schedule
+  clamp: true
+
+score:
+  likelihood_images: 0
+
+compute:
+  device: auto
+  precision: auto
+  processes: 1
+  reuse: null

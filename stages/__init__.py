@@ -1,0 +1,1 @@
+"""The pipeline's stages. Each reads its settings, calls the library and writes files."""

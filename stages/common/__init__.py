@@ -1,0 +1,1 @@
+"""What the stages share: where files go, their settings, and how they start."""

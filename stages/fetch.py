@@ -1,0 +1,20 @@
+"""Read the images, hold some out, and store them in one form."""
+
+from diffusion.core.layout import DATASET, SCRATCH
+from diffusion.sources import load_dataset
+from stages.common.jobs import FetchJob
+from stages.common.launch import start
+
+
+def main() -> None:
+    dataset = load_dataset(FetchJob.read().data, SCRATCH / "downloads")
+    dataset.save(DATASET)
+    count, size, _, channels = dataset.train_images.shape
+    print(
+        f"{count:,} training and {len(dataset.held_out_images):,} held-out images, "
+        f"{size}×{size}×{channels}, in {len(dataset.classes)} class(es)"
+    )
+
+
+if __name__ == "__main__":
+    start(main)

@@ -1,0 +1,28 @@
+"""Score one run: its samples under each judge, and its model on held-out images."""
+
+from diffusion.core.files import write_json
+from diffusion.core.layout import DATASET, judge_file
+from diffusion.data import Dataset, Samples
+from diffusion.judges import Judge
+from diffusion.metrics.model_scores import score_model
+from diffusion.metrics.sample_scores import score_samples
+from diffusion.models import load_model
+from stages.common.jobs import FrechetJob
+from stages.common.launch import requested_run, start
+
+
+def main() -> None:
+    run = requested_run()
+    job, dataset = FrechetJob.read(run.arm), Dataset.load(DATASET)
+    model, images = load_model(run.checkpoint), Samples.load(run.samples).images
+    hardware, levels = job.hardware(), model.settings.levels
+    judges = {name: Judge.load(judge_file(name)).to(hardware.device) for name in job.judges}
+    by_judge = {name: score_samples(net, dataset, images, levels) for name, net in judges.items()}
+    figures, denoising = score_model(
+        model, dataset.held_out_images, hardware, job.likelihood_images, job.likelihood_cut_off
+    )
+    write_json(run.scores, {"judges": by_judge, "model": figures, "denoising": denoising})
+
+
+if __name__ == "__main__":
+    start(main)

@@ -1,0 +1,66 @@
+"""Gather all the runs into the summary, the report and the figures."""
+
+import json
+from pathlib import Path
+
+import pandas as pd
+
+from diffusion.core.files import write_bytes, write_json
+from diffusion.core.layout import ACCURACIES, DATASET, Run
+from diffusion.data import Dataset, Samples
+from diffusion.models import GaussianModel, load_model
+from diffusion.plotting import charts, galleries
+from diffusion.plotting.style import save_figure
+from diffusion.reporting import tables
+from diffusion.reporting.markdown import write_report
+from diffusion.reporting.results import Results
+from diffusion.reporting.summary import summarise
+from stages.common.jobs import ReportJob
+from stages.common.launch import start
+
+
+def main() -> None:
+    job = ReportJob.read()
+    # From the params and never from a listing, since a removed arm leaves its files behind.
+    runs = {arm: [Run(arm, seed) for seed in job.study.seeds] for arm in job.study.arms}
+    scores = {arm: [json.loads(run.scores.read_bytes()) for run in runs[arm]] for arm in runs}
+    results = Results(job.study, scores, json.loads(ACCURACIES.read_bytes()))
+    logs = {arm: [pd.read_csv(run.log) for run in runs[arm]] for arm in runs}
+    samples = {results.label(arm): Samples.load(runs[arm][0].samples) for arm in runs}
+    models = {results.label(arm): load_model(runs[arm][0].checkpoint) for arm in runs}
+    real = Dataset.load(DATASET).held_out_images
+
+    frames = {
+        "scores": tables.score_table(results),
+        "schedules": tables.schedule_table(results),
+        "loss": tables.loss_table(logs),
+        "denoising": tables.denoising_table(results),
+    }
+    figures = {
+        "scores": charts.scores_figure(results),
+        "classes": charts.classes_figure(results),
+        "schedules": charts.schedules_figure(results, frames["schedules"]),
+        "loss": charts.loss_figure(results, frames["loss"]),
+        "samples": galleries.samples_figure(samples),
+        "trajectories": galleries.trajectories_figure(samples),
+        "noising": galleries.noising_figure(models, real[:1]),
+    }
+    gaussian = {label: model for label, model in models.items() if isinstance(model, GaussianModel)}
+    if gaussian:
+        figures["denoising"] = charts.denoising_figure(results, frames["denoising"])
+        figures["editing"] = galleries.editing_figure(gaussian, real[:6], job.hardware())
+
+    for name, frame in frames.items():
+        text = frame.to_csv(index=False, float_format="%.6g", lineterminator="\n")
+        write_bytes(Path(f"plots/{name}.csv"), text.encode())
+    for name, figure in figures.items():
+        save_figure(figure, Path(f"plots/{name}.png"))
+    write_json(Path("metrics/summary.json"), summarise(results))
+    write_bytes(Path("metrics/report.md"), write_report(results).encode())
+    for comparison in results.comparisons:
+        print(f"{results.label(comparison.arm)} against {comparison.against}: {comparison.verdict}")
+    print("The report is in metrics/report.md, and the figures are in plots/.")
+
+
+if __name__ == "__main__":
+    start(main)
