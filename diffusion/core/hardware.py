@@ -1,7 +1,10 @@
 """The choice of device and precision."""
 
+import ctypes
 import os
+import platform
 from dataclasses import dataclass
+from functools import cache
 
 import torch
 
@@ -29,8 +32,23 @@ def choose_hardware(device: str = "auto", precision: str = "auto") -> Hardware:
     if device == "cuda":
         torch.cuda.set_device(int(os.environ.get("LOCAL_RANK", 0)))
         torch.backends.cudnn.deterministic = True
+    if device == "cpu":
+        _keep_freed_memory()
     use_bf16 = precision == "auto" and _has_bf16(device)
     return Hardware(torch.device(device), torch.bfloat16 if use_bf16 else torch.float32)
+
+
+@cache
+def _keep_freed_memory() -> None:
+    """Stop glibc from returning each freed activation to the system.
+
+    The page faults that fetch the memory back take over a third of a training step.
+    """
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_threshold = -1, -3  # From malloc.h.
+        libc = ctypes.CDLL(None)
+        libc.mallopt(trim_threshold, 256 << 20)
+        libc.mallopt(mmap_threshold, 32 << 20)
 
 
 def _has_bf16(device: str) -> bool:

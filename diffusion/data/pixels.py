@@ -33,5 +33,5 @@ def quantised(images: Images, levels: int | None) -> Images:
 
 def images_per_batch(images_shape: tuple[int, ...], device: torch.device) -> int:
     """A batch whose activations stay in a CPU's cache, or that keeps an accelerator busy."""
-    pixels = 100_352 if device.type == "cpu" else 1_605_632
+    pixels = 200_704 if device.type == "cpu" else 1_605_632
     return max(1, pixels // (images_shape[1] * images_shape[2]) // 32) * 32

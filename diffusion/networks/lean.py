@@ -5,7 +5,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import conv2d, group_norm, layer_norm, silu
 
-from diffusion.networks.layers import ScaleShift, zeroed
+from diffusion.networks.layers import ScaleShift
 
 _DENSE_CHANNELS = 8
 
@@ -17,6 +17,24 @@ def _normalised(x: Tensor, groups: int) -> Tensor:
     return layer_norm(last, last.shape[1:]).permute(0, 3, 1, 2)
 
 
+class Residual(nn.Linear):
+    """Adds a 1×1 convolution of `h`, which has channels last, to `x`, in one matrix product.
+
+    Without gradients, `x` is overwritten.
+    """
+
+    def __init__(self, in_width: int, width: int) -> None:
+        super().__init__(in_width, width, bias=False)
+        nn.init.zeros_(self.weight)
+
+    def add_to(self, x: Tensor, h: Tensor) -> Tensor:
+        last = x.permute(0, 2, 3, 1)
+        add = Tensor.addmm if torch.is_grad_enabled() else Tensor.addmm_
+        rows = last.reshape(-1, self.out_features)
+        total = add(rows, h.reshape(-1, self.in_features).to(x.dtype), self.weight.T.to(x.dtype))
+        return total.view_as(last).permute(0, 3, 1, 2)
+
+
 class Block(nn.Module):
     """Norm, 3×3 convolution, scale and shift, SiLU, 1×1 convolution, residual."""
 
@@ -25,7 +43,7 @@ class Block(nn.Module):
         self.groups = groups
         self.conv = nn.Conv2d(width, width, 3, padding=1, bias=False)
         self.embed = ScaleShift(width)
-        self.out = zeroed(nn.Linear(width, width))
+        self.out = Residual(width, width)
 
     def forward(self, x: Tensor, embedding: Tensor) -> Tensor:
         h = _normalised(x, self.groups)
@@ -36,8 +54,7 @@ class Block(nn.Module):
         else:
             h = self.embed.modulate(self.conv(h), embedding)
         h = silu(h, inplace=not torch.is_grad_enabled())
-        update: Tensor = self.out(h.permute(0, 2, 3, 1))
-        return update.permute(0, 3, 1, 2) + x
+        return self.out.add_to(x, h.permute(0, 2, 3, 1))
 
 
 class Dense(nn.Module):
@@ -45,18 +62,16 @@ class Dense(nn.Module):
 
     def __init__(self, width: int, size: int, hidden: int) -> None:
         super().__init__()
-        self.narrow = nn.Linear(width, _DENSE_CHANNELS)
+        self.narrow = nn.Linear(width, _DENSE_CHANNELS, bias=False)
         self.gather = nn.Linear(_DENSE_CHANNELS * size**2, hidden, bias=False)
         self.embed = ScaleShift(hidden)
         self.spread = nn.Linear(hidden, _DENSE_CHANNELS * size**2)
-        self.out = zeroed(nn.Linear(_DENSE_CHANNELS, width))
+        self.out = Residual(_DENSE_CHANNELS, width)
 
     def forward(self, x: Tensor, embedding: Tensor) -> Tensor:
         narrow = self.narrow(x.permute(0, 2, 3, 1))
         h = self.gather(layer_norm(narrow, narrow.shape[1:]).flatten(1))
-        h = self.spread(silu(self.embed.modulate(h, embedding)))
-        update: Tensor = self.out(h.view_as(narrow))
-        return update.permute(0, 3, 1, 2) + x
+        return self.out.add_to(x, self.spread(silu(self.embed.modulate(h, embedding))))
 
 
 def to_patches(x: Tensor, patch: int) -> Tensor:
@@ -74,7 +89,7 @@ def from_patches(x: Tensor, patch: int) -> Tensor:
 
 class Down(nn.Linear):
     def __init__(self, width: int, out_width: int) -> None:
-        super().__init__(4 * width, out_width)
+        super().__init__(4 * width, out_width, bias=False)
 
     def forward(self, x: Tensor, embedding: Tensor) -> Tensor:  # type: ignore[override]
         return super().forward(to_patches(x, 2).permute(0, 2, 3, 1)).permute(0, 3, 1, 2)
@@ -82,7 +97,7 @@ class Down(nn.Linear):
 
 class Up(nn.Linear):
     def __init__(self, width: int, out_width: int) -> None:
-        super().__init__(width, 4 * out_width)
+        super().__init__(width, 4 * out_width, bias=False)
 
     def forward(self, x: Tensor, embedding: Tensor) -> Tensor:  # type: ignore[override]
         return from_patches(super().forward(x.permute(0, 2, 3, 1)).permute(0, 3, 1, 2), 2)

@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator
 import numpy as np
 import torch
 from torch import Tensor
-from tqdm import tqdm
 
 from diffusion.core import ranks
+from diffusion.core.bars import progress_bar
 from diffusion.core.hardware import Hardware
 from diffusion.core.randomness import SampleNoise, batch_ranges
 from diffusion.data import Images, Samples
@@ -37,7 +37,7 @@ def generate(
     mine = batches[ranks.rank() :: ranks.world_size()]
     frame_steps = np.linspace(0, count - 1, _FRAMES).round()
     frames = np.zeros((_FRAMES, *images[:_FOLLOWED].shape), np.uint8)
-    with tqdm(desc="sampling", total=len(mine) * count, disable=ranks.rank() > 0) as bar:
+    with progress_bar("sampling", len(mine) * count, shown=ranks.rank() == 0) as bar:
         for batch in mine:
             for step, state in enumerate(states(SampleNoise(seed, batch, hardware.device))):
                 if batch.start == 0 and step in frame_steps:

@@ -82,7 +82,7 @@ def _joined(path: Path, parts: Sequence[_Part]) -> Collection:
     if len({part.shape[1:] for part in images}) > 1:
         raise StudyError(f"{path}: the training and test images differ in shape")
     check_limits(sum(map(len, images)), images[0][0].size)
-    labels = [given.squeeze() for _, given in parts if given is not None]
+    labels = [given.ravel() for _, given in parts if given is not None]
     if labels and [part.shape for part in labels] != [part.shape[:1] for part in images]:
         raise StudyError(f"{path}: there must be one label for each image, or no labels")
     test_count = len(images[1]) if len(images) > 1 else 0

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
-from tqdm import tqdm
 
+from diffusion.core.bars import progress_bar
 from diffusion.core.errors import StudyError
 from diffusion.sources.collection import Collection, check_limits
 from diffusion.sources.pictures import read_picture
@@ -43,8 +43,10 @@ def _walk(folder: Path) -> Iterator[Path]:
 def read_folder(folder: Path, files: list[Path], size: int) -> Collection:
     check_limits(len(files), size * size * 3)
     images = np.empty((len(files), size, size, 3), np.uint8)
-    for index, file in enumerate(tqdm(files, desc="reading images", delay=2)):
-        images[index] = read_picture(file, size)
+    with progress_bar("reading images", len(files)) as bar:
+        for index, file in enumerate(files):
+            images[index] = read_picture(file, size)
+            bar.update()
     depth = len(folder.parts)
     return Collection(images, np.array([_class_name(file.parts[depth:-1]) for file in files]))
 

@@ -54,6 +54,7 @@ class TokenObjective:
         """The rate at times t, summed over each sequence."""
         process, noise = self.process, self.process.noise.to(ids.device)
         rows, output, x, z, weight = _open_positions(process, network, ids, noisy, t, weight)
+        t = t.double()
         keep = process.keep(t)[rows]
         # A central difference asks nothing of a user's schedule but alpha_t.
         rate = (process.keep(t - 1e-6) - process.keep(t + 1e-6))[rows] / 2e-6 / keep

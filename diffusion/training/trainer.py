@@ -8,9 +8,9 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
-from tqdm import tqdm
 
 from diffusion.core import ranks
+from diffusion.core.bars import progress_bar
 from diffusion.core.errors import StudyError
 from diffusion.core.hardware import Hardware, choose_hardware
 from diffusion.core.randomness import derive_seed, seeded, seeded_generator
@@ -70,7 +70,7 @@ class Trainer:
         if progress_file:
             self.restore(progress_file)
         total, saved_at = self.settings.steps, time.monotonic()
-        bar = tqdm(desc=label, total=total, initial=self.steps_done, disable=ranks.rank() > 0)
+        bar = progress_bar(label, total, self.steps_done, shown=ranks.rank() == 0)
         with bar, seeded(self.seed):
             while self.steps_done < total:
                 self.step()

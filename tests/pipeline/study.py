@@ -1,0 +1,82 @@
+"""A tiny study in a folder of its own, driven by the real `dvc` and `git`."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import yaml
+
+from tests.helpers import TINY_NETWORK
+
+ENVIRONMENT = os.environ | {
+    "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
+    **{f"GIT_{role}_NAME": "test" for role in ("AUTHOR", "COMMITTER")},
+    **{f"GIT_{role}_EMAIL": "test@example.invalid" for role in ("AUTHOR", "COMMITTER")},
+}
+TINY = {
+    "T": 30,
+    "seeds": [0],
+    "data": {"name": "folder", "path": "digits.npz"},
+    "network": TINY_NETWORK,
+    "train": {"steps": 8, "batch_size": 9, "warmup_steps": 1},
+    "features": {"steps": 5},
+    "sample": {"n": 16},
+    "compute": {"device": "cpu", "precision": "float32"},
+}
+
+
+@dataclass(frozen=True)
+class TinyStudy:
+    folder: Path
+
+    def __truediv__(self, name):
+        return self.folder / name
+
+    def run(self, *words, fails=False, **variables):
+        result = subprocess.run(
+            list(map(str, words)),
+            cwd=self.folder,
+            env=ENVIRONMENT | variables,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+        )
+        assert bool(result.returncode) == fails, result.stdout
+        return result.stdout
+
+    def stage(self, name, *arguments, **options):
+        return self.run("python", "-m", f"stages.{name}", *arguments, **options)
+
+    def stages_run_by(self, *words):
+        return set(re.findall(r"Running stage '(.*)'", self.run("dvc", *words)))
+
+    def stale_stages(self):
+        return set(json.loads(self.run("dvc", "status", "--json")))
+
+    def set(self, **changes):
+        params = yaml.safe_load((self / "params.yaml").read_text())
+        for key, value in changes.items():
+            merges = isinstance(value, dict) and key != "arms"
+            params[key] = params[key] | value if merges else value
+        (self / "params.yaml").write_text(yaml.safe_dump(params, sort_keys=False))
+
+    def summary(self):
+        return json.loads((self / "metrics/summary.json").read_text())
+
+    def commit(self):
+        self.run("git", "add", "--all")
+        self.run("git", "commit", "--message", "Results")
+
+    def copy(self, folder):
+        return TinyStudy(shutil.copytree(self.folder, folder, symlinks=True))
+
+    def shrink(self, mnist):
+        images = mnist.train_images[:600, 2:26:2, 2:26:2]
+        np.savez(self / "digits.npz", images=images, labels=mnist.train_labels[:600])
+        self.set(**TINY)

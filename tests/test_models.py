@@ -1,0 +1,106 @@
+import numpy as np
+import pytest
+import safetensors.torch
+import torch
+
+from diffusion.core.errors import StudyError
+from diffusion.core.hardware import Hardware
+from diffusion.core.tensor_files import TensorFormat
+from diffusion.data import Samples
+from diffusion.models import load_model, save_model
+from diffusion.networks import UNet
+from diffusion.sampling import generate
+from diffusion.schedules import SCHEDULES, Level, register_schedule
+from diffusion.settings import NetworkSettings, SampleSettings
+from tests.helpers import ROOT, jolted, tiny_model
+
+FEW = SampleSettings(n=5, steps=4)
+SHAPES = [
+    {},
+    {"patch": 1, "widths": (8, 16, 8), "blocks": 2, "groups": 4, "attention": (4,), "dense": 0},
+    {"style": "classic", "patch": 1, "widths": (8, 16), "groups": 4, "attention": (8,), "dense": 8},
+]
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize(("size", "channels"), [(16, 1), (13, 3)])
+def test_the_sampling_shortcuts_give_what_training_sees(shape, size, channels):
+    network = jolted(UNet(NetworkSettings(**shape), size, channels, channels))
+    x = torch.randn(3, channels, size, size)
+    before, trained = x.clone(), network(x, torch.full((3,), 0.7))
+    trained.square().mean().backward()
+    assert trained.shape == x.shape
+    assert all(parameter.grad.any() for parameter in network.parameters())
+    with torch.no_grad():
+        assert torch.allclose(network(x, torch.tensor([0.7])), trained, atol=1e-4)
+        assert torch.allclose(network(x[1:2], torch.tensor([0.7])), trained[1:2], atol=1e-4)
+    assert torch.equal(x, before)
+
+
+def test_bf16_stays_close_to_float32(cpu):
+    model, x, level = tiny_model(), torch.randn(2, 1, 8, 8), Level.from_log_snr(3)
+    jolted(model.network)
+    with torch.no_grad():
+        half = model.denoiser(Hardware(cpu.device, torch.bfloat16))(x, level)
+        assert half.dtype == torch.float32
+        assert torch.allclose(half, model.denoiser(cpu)(x, level), atol=0.01)
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"shift": 1.0},
+        {"schedule": "subvp", "target": "eps"},
+        {"forward_process": {"name": "block_absorbing", "levels": 4, "block_size": 100}},
+    ],
+)
+def test_a_checkpoint_gives_the_same_samples(settings, tmp_path):
+    model = tiny_model(channels=3, **settings)
+    jolted(model.network)
+    save_model(model, tmp_path / "model")
+    ours, loaded = generate(model, FEW), generate(load_model(tmp_path / "model"), FEW)
+    assert ours.images.shape == (5, 8, 8, 3) and ours.images.dtype == np.uint8
+    assert np.array_equal(ours.images, loaded.images)
+    assert np.array_equal(ours.trajectory[-1], ours.images[:4])
+
+
+def test_a_checkpoint_holds_a_users_table(tmp_path):
+    register_schedule("fleeting")(lambda T: [0.3] * T)
+    save_model(tiny_model(schedule="fleeting"), tmp_path / "model")
+    del SCHEDULES._entries["fleeting"]
+    assert load_model(tmp_path / "model").schedule.betas.tolist() == [0.3] * 30
+
+
+@pytest.mark.parametrize("name", ["gaussian", "tokens"])
+def test_files_of_format_1_still_open(name, cpu):
+    """The files were written by the release that brought in the format. Never regenerate them."""
+    model = load_model(ROOT / f"tests/stored/{name}-1.safetensors")
+    stored = Samples.load(ROOT / f"tests/stored/{name}-1.npz")
+    again = generate(model, FEW, hardware=cpu).images
+    assert np.abs(again.astype(int) - stored.images).max() <= 1
+
+
+def test_bad_checkpoints_are_named(tmp_path):
+    path = tmp_path / "model.safetensors"
+    save_model(tiny_model(), path)
+    whole = path.read_bytes()
+    for content, message in [
+        (whole[:-100], "truncated"),
+        (b"", "truncated"),
+        (whole[:-1] + bytes([whole[-1] ^ 1]), "damaged"),
+        (safetensors.torch.save({"w": torch.ones(1)}), "not a diffusion-study checkpoint"),
+    ]:
+        path.write_bytes(content)
+        with pytest.raises(StudyError, match=f"model.safetensors is {message}"):
+            load_model(path)
+    torch.save({"w": 1}, path)
+    with pytest.raises(StudyError, match="not a checkpoint"):
+        load_model(path)
+    TensorFormat("checkpoint", 2).save(path, {})
+    with pytest.raises(StudyError, match="format 2"):
+        load_model(path)
+
+
+def test_a_sample_does_not_depend_on_how_many_are_drawn(cpu):
+    few, many = (generate(tiny_model(), SampleSettings(n=n, steps=3), 1, cpu) for n in (3, 70))
+    assert np.array_equal(few.images, many.images[:3])

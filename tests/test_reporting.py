@@ -1,0 +1,68 @@
+import json
+
+from pytest import approx
+
+from diffusion.reporting.markdown import write_report
+from diffusion.reporting.results import Results
+from diffusion.reporting.statistics import Estimate
+from diffusion.reporting.summary import SAMPLE_MEASURES, summarise
+from diffusion.settings import Study
+
+
+def results(distances, overrides=None, second_judge=None):
+    def run(conv, dense):
+        rest = {"n": 64, "floor": 1.0} | dict.fromkeys(SAMPLE_MEASURES, 0.5)
+        judges = {"conv": rest | {"frechet": conv}, "dense": rest | {"frechet": dense}}
+        return {"judges": judges, "model": {}}
+
+    other = second_judge or distances
+    arms = {arm: (overrides or {}).get(arm, {}) for arm in distances}
+    study = Study(seeds=range(len(distances["a"])), arms=arms)
+    return Results(study, {arm: list(map(run, distances[arm], other[arm])) for arm in arms}, {})
+
+
+def verdict(*args, **options):
+    return results(*args, **options).comparisons[0].verdict
+
+
+def test_the_interval_is_students():
+    assert Estimate.of([1, 2, 3]).margin == approx(4.302653 / 3**0.5)
+    assert Estimate.of([1, 2, 3], comparisons=5).margin == approx(9.924843 / 3**0.5)
+
+
+def test_pairing_finds_a_steady_gap_between_noisy_seeds():
+    assert verdict({"a": [10, 20, 30], "b": [9, 19.1, 28.9]}) == "b is better"
+    assert verdict({"a": [9, 19.1, 28.9], "b": [10, 20, 30]}) == "a is better"
+
+
+def test_the_published_gap_is_no_difference():
+    assert verdict({"a": [41.4, 41.0, 36.3], "b": [71.0, 53.0, 30.3]}) == "no difference found"
+    assert verdict({"a": [1, 2, 3], "b": [1, 2, 3]}) == "no difference found"
+
+
+def test_one_seed_gives_no_verdict_and_no_nan():
+    found = results({"a": [1.0], "b": [99.0]})
+    assert "no verdict from one seed" in write_report(found)
+    summary = summarise(found)
+    assert summary["frechet"] == {"a": 1, "b": 99, "floor": 1}
+    assert "margin" not in json.dumps(summary, allow_nan=False)
+
+
+def test_judges_that_disagree_are_reported():
+    distances = {"a": [10, 20, 30], "b": [9, 19.1, 28.9]}
+    said = verdict(distances, second_judge={"a": [1, 2, 3], "b": [2, 1, 3]})
+    assert said == "the judges disagree: b is better by conv; no difference found by dense"
+
+
+def test_more_arms_widen_the_intervals():
+    distances = {"a": [10, 10, 10], "b": [8, 7, 7.0]}
+    assert verdict(distances) == "b is better"
+    assert verdict(distances | dict.fromkeys("cde", (1, 2, 3))) == "no difference found"
+
+
+def test_tokens_are_never_ranked_against_a_gaussian_arm():
+    tokens = {"forward_process": {"name": "absorbing"}}
+    found = results(dict.fromkeys("abc", (1, 2)), {"b": tokens, "c": tokens})
+    assert [(c.arm, c.against) for c in found.comparisons] == [("c", "b")]
+    assert "not ranked against each other" in write_report(found)
+    assert list(summarise(found)["own_floor"]) == ["b", "c"]

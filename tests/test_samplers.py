@@ -1,0 +1,148 @@
+import math
+
+import pytest
+import torch
+from pytest import approx
+
+from diffusion.core.errors import StudyError
+from diffusion.core.randomness import SampleNoise, batch_ranges
+from diffusion.gaussian import Denoiser
+from diffusion.sampling import SAMPLERS, make_grid, sample, walk
+from diffusion.sampling.loop import last
+from diffusion.schedules import Level, make_schedule
+from tests.helpers import GAUSSIAN_SCHEDULES, gaussian_denoiser
+
+MEAN, STD = 0.3, 0.5
+EXACT = gaussian_denoiser(MEAN, STD)
+
+
+class NoNoise:
+    normal_like = staticmethod(torch.zeros_like)
+
+
+def one_step(levels, sampler, clamp):
+    """From x = 1, with a network that predicts no noise."""
+    denoise = Denoiser(lambda x, _: torch.zeros_like(x), "eps", make_schedule("cosine"))
+    return list(walk(denoise, torch.ones(1).double(), levels, NoNoise, sampler, clamp))[1].item()
+
+
+def flow_error(levels, sampler):
+    """The ODE of Gaussian data keeps each point's z-score, so its solution is known."""
+    z = torch.linspace(-2, 2, 9).double()
+
+    def solution(level):
+        return level.signal * MEAN + math.hypot(level.signal * STD, level.noise) * z
+
+    end = list(walk(EXACT, solution(levels[0]), levels, NoNoise, sampler, clamp=False))[-2]
+    return (end - solution(levels[-1]) / levels[-1].scale).abs().max().item()
+
+
+@pytest.mark.parametrize("sampler", SAMPLERS)
+@pytest.mark.parametrize("name", GAUSSIAN_SCHEDULES)
+def test_every_pair_recovers_a_gaussian(name, sampler):
+    x = sample(EXACT, (32, 512), make_grid(make_schedule(name)), sampler, clamp=False)
+    assert x.mean().item() == approx(MEAN, abs=0.015)
+    assert x.var().item() == approx(STD**2, rel=0.05)
+
+
+@pytest.mark.parametrize("spacing", ["karras", "ve", "linear"])
+def test_another_grid_serves_as_well(spacing):
+    grid = make_grid(make_schedule("cosine"), 50, spacing)
+    x = sample(EXACT, (32, 512), grid, "dpmpp_2m", clamp=False)
+    assert grid.levels != make_grid(make_schedule("cosine"), 50).levels
+    assert (x.mean().item(), x.std().item()) == approx((MEAN, STD), abs=0.015)
+
+
+@pytest.mark.parametrize(("sampler", "order"), [("ddim", 1), ("dpmpp_2m", 2), ("ode", 2)])
+@pytest.mark.parametrize("name", ["ve", "vp", "subvp"])
+def test_ode_solvers_converge_at_their_order(name, sampler, order):
+    def error(steps):
+        levels = make_grid(make_schedule(name), steps, "karras").levels
+        return flow_error(levels, sampler)
+
+    assert math.log2(error(200) / error(400)) == approx(order, abs=0.15)
+
+
+@pytest.mark.parametrize(
+    ("sampler", "order"), [("ancestral", 1), ("euler_maruyama", 1), ("dpmpp_2m_sde", 2)]
+)
+def test_sde_solvers_converge_in_variance_at_their_order(sampler, order):
+    class UnitNoise:
+        """Each draw excites a coordinate of its own, so that their squares sum to the variance."""
+
+        drawn = 0
+
+        def normal_like(self, x):
+            self.drawn += 1
+            return torch.zeros_like(x).index_fill(0, torch.tensor(self.drawn), 1)
+
+    def error(steps):
+        levels = [Level.from_log_snr(x) for x in torch.linspace(-6, 6, steps).double().tolist()]
+        x = torch.zeros(steps).double()
+        x[0] = math.hypot(levels[0].signal * STD, levels[0].noise)
+        end = list(walk(gaussian_denoiser(0, STD), x, levels, UnitNoise(), sampler, False))[-2]
+        return abs(end.square().sum() - (levels[-1].signal * STD) ** 2 - levels[-1].noise ** 2)
+
+    assert math.log2(error(400) / error(800)) == approx(order, abs=0.15)
+
+
+@pytest.mark.parametrize("steps", range(10, 51))
+def test_second_order_survives_cosines_last_jump(steps):
+    levels = make_grid(make_schedule("cosine"), steps).levels
+    assert flow_error(levels, "dpmpp_2m") <= flow_error(levels, "ddim")
+
+
+def test_the_clamp_tames_cosines_first_step():
+    levels = make_grid(make_schedule("cosine")).levels[:2]
+    assert one_step(levels, "ancestral", clamp=True) == approx(0.033180, abs=1e-6)
+    assert one_step(levels, "ancestral", clamp=False) == approx(31.6228, abs=1e-4)
+
+
+def test_ddim_derives_the_noise_from_the_clamped_image():
+    levels = [Level(0.5, 0.75**0.5), Level(0.8, 0.6)]
+    assert one_step(levels, "ddim", clamp=True) == approx(1.146410, abs=1e-6)
+
+
+def test_a_short_grid_is_walked_as_listed():
+    schedule, seen = make_schedule("linear"), []
+    grid, full = make_grid(schedule, 13), make_grid(schedule).levels
+
+    def denoise(x, level):
+        seen.append(level)
+        return torch.full_like(x, 0.25)
+
+    assert (sample(denoise, (2, 3), grid) == 0.25).all()
+    assert seen == grid.levels
+    assert [full.index(level) for level in seen] == approx(
+        [i * 999 / 12 for i in range(13)], abs=0.5
+    )
+    assert make_grid(schedule, 1).levels == full[:1]
+    for steps in (0, 1001):
+        with pytest.raises(StudyError, match="steps"):
+            make_grid(schedule, steps)
+
+
+@pytest.mark.parametrize("sampler", SAMPLERS)
+def test_a_sample_does_not_depend_on_the_batch_size(sampler):
+    levels = make_grid(make_schedule("cosine"), 8).levels
+
+    def draw(batch_size):
+        noises = [SampleNoise(5, batch) for batch in batch_ranges(range(29, 36), batch_size)]
+        return torch.cat([last(walk(EXACT, n.normal((3,)), levels, n, sampler)) for n in noises])
+
+    assert torch.allclose(draw(1), draw(7), atol=1e-6) and torch.allclose(draw(3), draw(7))
+    assert len(draw(7).unique(dim=0)) == 7
+
+
+@pytest.mark.parametrize("target", ["eps", "x0", "v"])
+def test_every_target_is_read_as_the_same_image(target):
+    clean, eps, level = torch.randn(4).double(), torch.randn(4).double(), Level(1.0, 3.0)
+    signal, noise = 1 / level.scale, 3 / level.scale
+    output = {"eps": eps, "x0": clean, "v": signal * eps - noise * clean}[target]
+    denoise = Denoiser(lambda *_: output, target, make_schedule("ve"))
+    assert torch.allclose(denoise(clean + 3 * eps, level), clean)
+
+
+def test_divergence_is_an_error():
+    with pytest.raises(StudyError, match="diverged"):
+        sample(lambda x, _: x * math.inf, (1, 2), make_grid(make_schedule("vp"), 3), clamp=False)

@@ -1,0 +1,89 @@
+import pytest
+
+from diffusion.core.errors import StudyError
+from diffusion.settings import Study, read_params
+from stages import configure
+from tests.helpers import ROOT
+
+BASE = f"seeds: [0]\narms: {{a: {{}}}}\ndata: {{path: '{ROOT}/data/mnist'}}\n"
+
+
+@pytest.fixture
+def params(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def write(text):
+        keys = [line.split(":")[0] for line in text.splitlines()]
+        rest = [line for line in BASE.splitlines() if line.split(":")[0] not in keys]
+        (tmp_path / "params.yaml").write_text("\n".join([*rest, text]))
+        return tmp_path / "params.yaml"
+
+    return write
+
+
+def test_params_yaml_lists_every_key_with_the_librarys_default():
+    shipped = read_params(ROOT / "params.yaml")
+    assert (
+        shipped.model_dump(exclude_unset=True)
+        == Study(seeds=shipped.seeds, arms=shipped.arms).model_dump()
+    )
+
+
+def test_values_as_people_type_them(params):
+    text = "T: 1e3\nschedule: Cosine\ntrain: {lr: 1e-4, steps: '0100'}\nsample: {clamp: no, n: 010}"
+    path = params(text + "\ndata: {name: Fashion_MNIST}")
+    study = read_params(path)
+    assert (study.T, study.schedule, study.data.name) == (1000, "cosine", "fashion-mnist")
+    assert (study.train.lr, study.train.steps) == (1e-4, 100)
+    assert (study.sample.clamp, study.sample.n) == (False, 10)
+    path.write_bytes(b"\xef\xbb\xbf" + path.read_bytes().replace(b"\n", b"\r\n"))
+    assert read_params(path) == study
+
+
+def test_an_arm_overrides_only_what_it_names(params):
+    study = read_params(params("train: {steps: 7, lr: 0.5}\narms: {a: {train: {lr: 0.1}}, b: {}}"))
+    assert [(study.arm(n).train.steps, study.arm(n).train.lr) for n in "ab"] == [(7, 0.1), (7, 0.5)]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("shedule: x", "shedule: unknown key; allowed here: T, schedule"),
+        ("train: {step: 1}", "train.step: unknown key; allowed here: steps"),
+        ("arms: {a: {seeds: [1]}}", "arms.a.seeds: unknown key"),
+        ("arms: {a: {train: {lr: -1}}}", "arms.a.train.lr: should be greater than 0"),
+        ("arms: {a: {schedule: x}}", "arms.a.schedule: unknown schedule 'x'; choose from "),
+        ("arms: {floor: {}}", "arms: 'floor' cannot name an arm"),
+        ("arms: {'a; rm': {}}", "cannot name an arm"),
+        ("T: 2.5", "T: should be a valid integer"),
+        ("T: true", "T: should be a number"),
+        ("T: 20\nschedule: linear", "needs T of 21 or more"),
+        ("T: 1\nT: 2", "duplicate key"),
+        ("seeds: [1, 1]", "seeds: should all differ"),
+        ("train: 5", "train: should hold keys and values"),
+        ("train: {lr: .nan}", "train.lr: should be a finite number"),
+        ("sample: {sampler: x}", "sample.sampler: should be 'ancestral', 'ddim'"),
+        ("sample: {steps: 301}", "sample.steps: the schedule has 300 steps"),
+        ("sample: {grid: x}", "sample.grid: unknown schedule"),
+        ("network: {groups: 5}", "network: groups (5) must divide"),
+        ("schedule: geometric", "needs forward_process.name"),
+        ("forward_process: {name: x}", "forward_process: unknown forward process 'x'"),
+        ("forward_process: {nam: x}", "forward_process: unknown key nam"),
+        ("forward_process: {name: sedd, level: 4}", "'level'"),
+        ("data: {name: folder, path: ~/x}", "data.path: ~/x does not exist"),
+        ("data: {name: cifar10, path: .}", "set data.name to folder"),
+    ],
+)
+def test_a_fault_is_one_line_that_names_the_key(params, tmp_path, text, message):
+    params(text)
+    with pytest.raises(StudyError) as caught:
+        configure.main()
+    assert message in str(caught.value) and "\n" not in str(caught.value)
+    assert not (tmp_path / "data").exists()
+
+
+def test_arms_share_one_likelihood_cut_off(params):
+    params("score: {likelihood_images: 2}\narms: {a: {schedule: linear}, b: {schedule: subvp}}")
+    configure.main()
+    a, b = (configure.jobs.FrechetJob.read(arm).likelihood_cut_off for arm in "ab")
+    assert a == b == pytest.approx(8.006, abs=1e-3)
