@@ -51,7 +51,7 @@ stages:
            stages/frechet.py, stages/common,
            diffusion/core, diffusion/settings, diffusion/schedules, diffusion/data,
            diffusion/networks, diffusion/training, diffusion/gaussian, diffusion/tokens,
-           diffusion/models, diffusion/judges, diffusion/metrics]
+           diffusion/models, diffusion/sampling, diffusion/judges, diffusion/metrics]
     outs: ["data/scores/${key}.json"]
 
   report:

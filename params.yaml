@@ -9,10 +9,11 @@ seeds: [0, 1, 2]
 arms:
   baseline: {schedule: linear, shift: 0}
   candidate: {}
+against: {}             # which arm each is compared with; by default, the first
 
 data:
   name: mnist           # mnist, fashion-mnist, cifar10, or folder for your own at `path`
-  path: data/mnist
+  path: data/mnist      # never `data` itself, where the stages write
   size: null
   channels: null
   held_out: test        # validation, while you tune
@@ -32,15 +33,15 @@ forward_process:
   levels: 2
 
 train:
-  steps: 1200
-  batch_size: 128
+  steps: 1000
+  batch_size: 96
   weighting: sigmoid
   optimizer: muon
-  lr: 0.003
-  muon_lr: 0.02
-  weight_decay: 0
+  lr: 0.01
+  muon_lr: 0.025
+  weight_decay: 0.04
   warmup_steps: 20
-  cooldown: 0.8
+  cooldown: 1
   ema: 0
   ema_warmup: true
 
@@ -57,6 +58,7 @@ sample:
 
 score:
   likelihood_images: 0
+  sampler_budgets: []
 
 compute:
   device: auto

@@ -26,6 +26,7 @@ def main() -> None:
     arms = {name: study.arm(name) for name in study.arms}
     for name, arm in arms.items():
         check_arm(study, name, arm)
+    check_pairs(study.against, arms)
 
     compute, plugins = study.compute, tuple(plugin_files(PLUGINS))
     where = compute.model_dump(include={"device", "precision"})
@@ -37,6 +38,7 @@ def main() -> None:
     cut_off = likelihood_cut_off(list(arms.values()))
     for name, arm in arms.items():
         images = arm.score.likelihood_images
+        budgets = () if arm.levels else arm.score.sampler_budgets
         for job in (
             jobs.TrainJob(model=arm.model, train=arm.train, **compute.model_dump()),
             jobs.SampleJob(sample=arm.sample, processes=compute.processes, **where),
@@ -44,6 +46,8 @@ def main() -> None:
                 judges=study.features.judges,
                 likelihood_images=images,
                 likelihood_cut_off=cut_off if images else None,
+                sampler_budgets=budgets,
+                sample=arm.sample,
                 **where,
             ),
         ):
@@ -63,6 +67,11 @@ def check_arm(study: Study, name: str, arm: Arm) -> None:
 
     with blaming("schedule"):
         keep = make_keep_schedule(arm.schedule, arm.T, arm.shift)
+    with blaming("sample.n"):
+        if arm.sample.n < 2:
+            raise StudyError("should be 2 or more, or there is no covariance to score")
+    if size := study.data.size or {"cifar10": 32, "folder": None}.get(study.data.name, 28):
+        arm.network.check_attention(size)
     with blaming("train.batch_size"):
         if arm.train.batch_size < study.compute.processes:
             raise StudyError("should be at least compute.processes")
@@ -73,10 +82,30 @@ def check_arm(study: Study, name: str, arm: Arm) -> None:
     with blaming("schedule"):
         schedule = make_schedule(arm.schedule, arm.T, arm.shift)
         make_grid(schedule)
+    with blaming("shift" if arm.shift else "schedule"):
+        if (left := float(schedule.alpha_bar[-1])) > 0.01:
+            raise StudyError(
+                f"the schedule must end in noise, with ᾱ ≤ 0.01, and ends at {left:.3f}"
+            )
     with blaming("sample.grid"):
         make_grid(schedule, None, arm.sample.grid)
     with blaming("sample.steps"):
         make_grid(schedule, arm.sample.steps, arm.sample.grid)
+    with blaming("score.sampler_budgets"):
+        make_grid(schedule, max(arm.score.sampler_budgets, default=1), arm.sample.grid)
+
+
+def check_pairs(against: dict[str, str], arms: dict[str, Arm]) -> None:
+    for name, other in against.items():
+        if name == other or not {name, other} <= set(arms):
+            raise StudyError(f"against.{name}: pair two different arms, of {', '.join(arms)}")
+        if against.get(other) == name:
+            raise StudyError(f"against.{name}: {name} and {other} are paired twice")
+        if len({(arms[key].levels, arms[key].sample.n) for key in (name, other)}) > 1:
+            raise StudyError(
+                f"against.{name}: {name} and {other} differ in their reference images or "
+                "in sample.n, so their distances cannot be compared"
+            )
 
 
 def uses_plugins(arm: Arm) -> bool:

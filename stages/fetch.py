@@ -10,9 +10,11 @@ def main() -> None:
     dataset = load_dataset(FetchJob.read().data, SCRATCH / "downloads")
     dataset.save(DATASET)
     count, size, _, channels = dataset.train_images.shape
+    classes = len(dataset.classes)
     print(
         f"{count:,} training and {len(dataset.held_out_images):,} held-out images, "
-        f"{size}×{size}×{channels}, in {len(dataset.classes)} class(es)"
+        f"{size}×{size}×{channels}, "
+        + (f"in {classes} classes" if classes > 1 else "without labels")
     )
 
 

@@ -6,6 +6,7 @@ from diffusion.data import Dataset, Samples
 from diffusion.judges import Judge
 from diffusion.metrics.model_scores import score_model
 from diffusion.metrics.sample_scores import score_samples
+from diffusion.metrics.sampler_sweep import sweep_samplers
 from diffusion.models import load_model
 from stages.common.jobs import FrechetJob
 from stages.common.launch import requested_run, start
@@ -21,7 +22,11 @@ def main() -> None:
     figures, denoising = score_model(
         model, dataset.held_out_images, hardware, job.likelihood_images, job.likelihood_cut_off
     )
-    write_json(run.scores, {"judges": by_judge, "model": figures, "denoising": denoising})
+    sweep = sweep_samplers(
+        model, job.sample, job.sampler_budgets, list(judges.values()), dataset, run.seed, hardware
+    )
+    scores = {"judges": by_judge, "model": figures, "denoising": denoising, "samplers": list(sweep)}
+    write_json(run.scores, scores)
 
 
 if __name__ == "__main__":

@@ -8,13 +8,13 @@ import pandas as pd
 from diffusion.core.files import write_bytes, write_json
 from diffusion.core.layout import ACCURACIES, DATASET, Run
 from diffusion.data import Dataset, Samples
-from diffusion.models import GaussianModel, load_model
-from diffusion.plotting import charts, galleries
+from diffusion.models import load_model
+from diffusion.plotting.figures import draw_figures
 from diffusion.plotting.style import save_figure
-from diffusion.reporting import tables
 from diffusion.reporting.markdown import write_report
 from diffusion.reporting.results import Results
 from diffusion.reporting.summary import summarise
+from diffusion.reporting.tables import make_tables
 from stages.common.jobs import ReportJob
 from stages.common.launch import start
 
@@ -26,30 +26,12 @@ def main() -> None:
     scores = {arm: [json.loads(run.scores.read_bytes()) for run in runs[arm]] for arm in runs}
     results = Results(job.study, scores, json.loads(ACCURACIES.read_bytes()))
     logs = {arm: [pd.read_csv(run.log) for run in runs[arm]] for arm in runs}
-    samples = {results.label(arm): Samples.load(runs[arm][0].samples) for arm in runs}
-    models = {results.label(arm): load_model(runs[arm][0].checkpoint) for arm in runs}
+    samples = {arm: Samples.load(runs[arm][0].samples) for arm in runs}
+    models = {arm: load_model(runs[arm][0].checkpoint) for arm in runs}
     real = Dataset.load(DATASET).held_out_images
 
-    frames = {
-        "scores": tables.score_table(results),
-        "schedules": tables.schedule_table(results),
-        "loss": tables.loss_table(logs),
-        "denoising": tables.denoising_table(results),
-    }
-    figures = {
-        "scores": charts.scores_figure(results),
-        "classes": charts.classes_figure(results),
-        "schedules": charts.schedules_figure(results, frames["schedules"]),
-        "loss": charts.loss_figure(results, frames["loss"]),
-        "samples": galleries.samples_figure(samples),
-        "trajectories": galleries.trajectories_figure(samples),
-        "noising": galleries.noising_figure(models, real[:1]),
-    }
-    gaussian = {label: model for label, model in models.items() if isinstance(model, GaussianModel)}
-    if gaussian:
-        figures["denoising"] = charts.denoising_figure(results, frames["denoising"])
-        figures["editing"] = galleries.editing_figure(gaussian, real[:6], job.hardware())
-
+    frames = make_tables(results, logs)
+    figures = draw_figures(results, frames, samples, models, real, job.hardware())
     for name, frame in frames.items():
         text = frame.to_csv(index=False, float_format="%.6g", lineterminator="\n")
         write_bytes(Path(f"plots/{name}.csv"), text.encode())

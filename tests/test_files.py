@@ -12,6 +12,7 @@ from diffusion.core.errors import StudyError
 from diffusion.core.files import write_bytes
 from diffusion.settings import DataSettings
 from diffusion.sources import load_dataset
+from diffusion.sources.downloads import FASHION_CONTENT_MD5
 from tests.helpers import ROOT
 from tests.test_sources import idx
 
@@ -46,6 +47,7 @@ def fashion(mnist, monkeypatch, tmp_path):
 
     server = http.server.HTTPServer(("127.0.0.1", 0), Mirror)
     threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+    monkeypatch.chdir(ROOT)
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     sums = [(name, hashlib.md5(body).hexdigest()) for name, body in files.items()]
     monkeypatch.setattr(FashionMNIST, "resources", sums)
@@ -53,8 +55,7 @@ def fashion(mnist, monkeypatch, tmp_path):
     def load(*kinds):
         mirrors = [f"http://127.0.0.1:{server.server_port}/{kind}/" for kind in kinds]
         monkeypatch.setattr(FashionMNIST, "mirrors", mirrors)
-        settings = DataSettings(name="fashion-mnist", path=str(ROOT / "data/mnist"))
-        return load_dataset(settings, tmp_path)
+        return load_dataset(DataSettings(name="fashion-mnist"), tmp_path)
 
     yield load
     server.shutdown()
@@ -69,6 +70,15 @@ def test_bad_mirrors_leave_nothing_and_are_named(fashion, tmp_path):
 
 def test_a_good_mirror_after_bad_ones_is_used_once(fashion):
     assert len(fashion(*FAULTS, "good").held_out_images) == 150
+    assert len(fashion("forbidden").train_images) == 400
+
+
+def test_recompressed_files_serve_offline(fashion, tmp_path, monkeypatch):
+    fashion("good")
+    for file in (tmp_path / "fashion-mnist").iterdir():
+        content = gzip.decompress(file.read_bytes())
+        file.write_bytes(gzip.compress(content, 1))
+        monkeypatch.setitem(FASHION_CONTENT_MD5, file.name, hashlib.md5(content).hexdigest())
     assert len(fashion("forbidden").train_images) == 400
 
 

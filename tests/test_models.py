@@ -104,3 +104,14 @@ def test_bad_checkpoints_are_named(tmp_path):
 def test_a_sample_does_not_depend_on_how_many_are_drawn(cpu):
     few, many = (generate(tiny_model(), SampleSettings(n=n, steps=3), 1, cpu) for n in (3, 70))
     assert np.array_equal(few.images, many.images[:3])
+
+
+def test_batches_on_several_cores_give_the_same_samples(cpu):
+    model, settings = tiny_model(size=64), SampleSettings(n=70, steps=2)
+    serial = generate(model, settings, hardware=cpu)
+    torch.set_num_threads(2)
+    try:
+        assert np.array_equal(generate(model, settings, hardware=cpu).images, serial.images)
+        assert torch.get_num_threads() == 2
+    finally:
+        torch.set_num_threads(1)

@@ -9,15 +9,19 @@ from diffusion.reporting.summary import SAMPLE_MEASURES, summarise
 from diffusion.settings import Study
 
 
-def results(distances, overrides=None, second_judge=None):
+def results(distances, overrides=None, second_judge=None, against=None):
     def run(conv, dense):
         rest = {"n": 64, "floor": 1.0} | dict.fromkeys(SAMPLE_MEASURES, 0.5)
         judges = {"conv": rest | {"frechet": conv}, "dense": rest | {"frechet": dense}}
-        return {"judges": judges, "model": {}}
+        return {
+            "judges": judges,
+            "model": {"nll_bound": conv, "nll_bound_error": 0},
+            "samplers": [],
+        }
 
     other = second_judge or distances
     arms = {arm: (overrides or {}).get(arm, {}) for arm in distances}
-    study = Study(seeds=range(len(distances["a"])), arms=arms)
+    study = Study(seeds=range(len(distances["a"])), arms=arms, against=against or {})
     return Results(study, {arm: list(map(run, distances[arm], other[arm])) for arm in arms}, {})
 
 
@@ -66,3 +70,17 @@ def test_tokens_are_never_ranked_against_a_gaussian_arm():
     assert [(c.arm, c.against) for c in found.comparisons] == [("c", "b")]
     assert "not ranked against each other" in write_report(found)
     assert list(summarise(found)["own_floor"]) == ["b", "c"]
+
+
+def test_named_pairs_replace_the_usual_ones():
+    found = results({"a": [1, 2], "b": [5, 7], "c": [4, 6]}, against={"c": "b"})
+    assert summarise(found)["difference"] == {
+        "c": {"against": "b", "mean": -1, "margin": 0, "verdict": "c is better"}
+    }
+    assert found.model_differences("nll_bound") == {"c": ("b", Estimate(-1, 0))}
+
+
+def test_a_budget_series_differs_in_training_steps_alone():
+    longer = {"train": {"steps": 9999}}
+    found = results(dict.fromkeys("abc", (1, 2)), {"b": longer, "c": longer | {"target": "eps"}})
+    assert found.budget_series == [["a", "b"]]

@@ -9,6 +9,7 @@ from diffusion.core.randomness import SampleNoise, batch_ranges
 from diffusion.gaussian import Denoiser
 from diffusion.sampling import SAMPLERS, make_grid, sample, walk
 from diffusion.sampling.loop import last
+from diffusion.sampling.steps import steps_within
 from diffusion.schedules import Level, make_schedule
 from tests.helpers import GAUSSIAN_SCHEDULES, gaussian_denoiser
 
@@ -146,3 +147,11 @@ def test_every_target_is_read_as_the_same_image(target):
 def test_divergence_is_an_error():
     with pytest.raises(StudyError, match="diverged"):
         sample(lambda x, _: x * math.inf, (1, 2), make_grid(make_schedule("vp"), 3), clamp=False)
+
+
+@pytest.mark.parametrize("sampler", SAMPLERS)
+def test_a_budget_of_evaluations_is_used_up(sampler):
+    calls = []
+    grid = make_grid(make_schedule("cosine"), steps_within(sampler, 11))
+    sample(lambda x, level: calls.append(level) or EXACT(x, level), (1, 1), grid, sampler)
+    assert len(calls) == 11

@@ -41,7 +41,7 @@ def test_values_as_people_type_them(params):
 
 
 def test_an_arm_overrides_only_what_it_names(params):
-    study = read_params(params("train: {steps: 7, lr: 0.5}\narms: {a: {train: {lr: 0.1}}, b: {}}"))
+    study = read_params(params("train: {steps: 7, lr: 0.5}\narms: {a: {train: {lr: 0.1}}, b: }"))
     assert [(study.arm(n).train.steps, study.arm(n).train.lr) for n in "ab"] == [(7, 0.1), (7, 0.5)]
 
 
@@ -55,6 +55,10 @@ def test_an_arm_overrides_only_what_it_names(params):
         ("arms: {a: {schedule: x}}", "arms.a.schedule: unknown schedule 'x'; choose from "),
         ("arms: {floor: {}}", "arms: 'floor' cannot name an arm"),
         ("arms: {'a; rm': {}}", "cannot name an arm"),
+        ("against: {a: b}", "against.a: pair two different arms, of a"),
+        ("arms: {a: , b: }\nagainst: {a: b, b: a}", "paired twice"),
+        ("arms: {a: , b: {sample: {n: 9}}}\nagainst: {a: b}", "cannot be compared"),
+        ("score: {sampler_budgets: [301]}", "score.sampler_budgets: the schedule has 300 steps"),
         ("T: 2.5", "T: should be a valid integer"),
         ("T: true", "T: should be a number"),
         ("T: 20\nschedule: linear", "needs T of 21 or more"),
@@ -66,6 +70,10 @@ def test_an_arm_overrides_only_what_it_names(params):
         ("sample: {steps: 301}", "sample.steps: the schedule has 300 steps"),
         ("sample: {grid: x}", "sample.grid: unknown schedule"),
         ("network: {groups: 5}", "network: groups (5) must divide"),
+        ("network: {attention: [16]}", "network.attention: choose among the feature maps' sizes"),
+        ("schedule: linear\nshift: 9", "shift: the schedule must end in noise"),
+        ("seeds: 3", "seeds: should be a list"),
+        ("sample: {n: 1}", "sample.n: should be 2 or more"),
         ("schedule: geometric", "needs forward_process.name"),
         ("forward_process: {name: x}", "forward_process: unknown forward process 'x'"),
         ("forward_process: {nam: x}", "forward_process: unknown key nam"),

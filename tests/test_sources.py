@@ -82,6 +82,39 @@ def test_sixteen_bits_are_scaled(tmp_path, ending):
     assert np.array_equal(read_picture(tmp_path / f"deep.{ending}", 32)[..., 1], PICTURE[..., 0])
 
 
+def test_a_turned_grey_tiff_is_upright(tmp_path):
+    grey, exif = np.pad(PICTURE[..., 0], [(0, 0), (9, 9)]), Image.Exif()
+    exif[0x0112] = 6
+    Image.fromarray(np.rot90(grey)).save(tmp_path / "turned.tif", exif=exif)
+    assert np.array_equal(read_picture(tmp_path / "turned.tif", 32)[..., 0], PICTURE[..., 0])
+
+
+@pytest.mark.parametrize(
+    ("folders", "classes"),
+    [
+        (["pets/cat", "pets/dog/2019"], ["cat", "dog"]),
+        (["seg_train/cat", "seg_test/dog"], ["cat", "dog"]),
+        (["train", "car"], ["car", "train"]),
+        (["train", "test"], None),
+        (["images", "."], None),
+    ],
+)
+def test_which_folders_are_classes(tmp_path, folders, classes):
+    for folder in folders:
+        (tmp_path / folder).mkdir(parents=True, exist_ok=True)
+        Image.new("L", (8, 8)).save(tmp_path / folder / "a.png")
+    labels = read_images(tmp_path, None, None, at_least=1).labels
+    assert (labels if labels is None else sorted(labels)) == classes
+
+
+def test_a_sources_test_images_are_never_trained_on(tmp_path, noise):
+    labels, names = np.arange(600) % 2, np.array([{}])
+    arrays = {"X_train": noise.astype(int), "Y_train": labels, "names": names}
+    np.savez(tmp_path / "a.npz", **arrays, X_test=noise[:100], Y_test=labels[:100])
+    dataset = load(tmp_path / "a.npz")
+    assert np.array_equal(dataset.train_images, noise[100:]) and len(dataset.classes) == 2
+
+
 def test_transparency_shows_white(tmp_path):
     Image.new("RGBA", (8, 8), (9, 9, 9, 0)).save(tmp_path / "clear.png")
     assert (read_picture(tmp_path / "clear.png", 8) == 255).all()
@@ -160,7 +193,8 @@ def test_cifar10_records(tmp_path, rng):
     [
         (lambda x: {"images": x[:499]}, "499 images; a meaningful score needs 500"),
         (lambda x: {"images": x[:1].repeat(600, 0)}, "1 of 600 images differ"),
-        (lambda x: {"images": x / 255}, "must be uint8"),
+        (lambda x: {"images": x / 255}, "must be whole numbers"),
+        (lambda x: {"images": x // 16}, "brightest pixel is 15"),
         (lambda x: {"images": x, "labels": np.arange(5)}, "one label for each image"),
         (lambda x: {"images": x, "labels": np.arange(600)}, "600 classes for 600 images"),
         (lambda x: {"a": x, "b": x}, "an array named images"),

@@ -194,7 +194,7 @@ def test_a_process_may_define_only_forward_and_return_extras():
         (lambda ids, t, lost: ids.masked_fill(torch.rand(ids.shape) < t**1.1, 5), "by time"),
         (lambda ids, t, lost: ids.masked_fill(lost & (ids > 0), 5), "is off"),
         (lambda ids, t, lost: ids.masked_fill(lost[:, ::2].repeat_interleave(2, 1), 5), "together"),
-        (lambda ids, t, lost: ids.masked_fill(lost[:, :64].repeat(1, 2), 5), "together"),
+        (lambda ids, t, lost: ids.masked_fill(lost.chunk(2, 1)[0].repeat(1, 2), 5), "together"),
     ],
 )
 def test_noise_that_the_loss_cannot_model_is_refused(rule, message):
@@ -209,6 +209,32 @@ def test_replacements_that_depend_on_the_token_are_refused():
     process.noise_distribution = lambda: torch.tensor([0.2] * 5 + [0])
     with pytest.raises(StudyError, match="replacements"):
         token_loss(None, process, torch.zeros(1, 4))
+
+
+def test_a_few_spared_tokens_are_noticed_in_a_large_vocabulary():
+    class Sparing(ForwardProcess):
+        def forward(self, input_ids, t):
+            return torch.where(input_ids < 3, input_ids, super().forward(input_ids, t))
+
+    with pytest.raises(StudyError, match="spares some"):
+        token_loss(None, Sparing(Tokenizer(30_000, mask=103), LINEAR), torch.zeros(1, 4))
+
+
+def test_a_schedule_with_jumps_is_refused():
+    class Stairs(NoiseSchedule):
+        def alpha_t(self, t):
+            return 1 - (100 * t).round() / 100
+
+    with pytest.raises(StudyError, match="without jumps"):
+        token_loss(None, build("absorbing", schedule=Stairs()), torch.zeros(1, 4))
+
+
+@pytest.mark.parametrize("name", ["log_linear", "cosine_keep", "geometric", "laplace", "ve"])
+@pytest.mark.parametrize("T", [30, 4000])
+def test_a_flat_guess_costs_log_v_under_any_schedule(name, T):
+    process = build("absorbing", schedule=make_keep_schedule(name, T))
+    nats = nll_bound(lambda ids, t: torch.zeros(*ids.shape, 4), process, torch.zeros(2000, 32))
+    assert nats.mean() == approx(32 * math.log(3), rel=0.03)
 
 
 def test_refusals():

@@ -114,7 +114,7 @@ def test_adamw_is_torchs(cpu):
 
 @pytest.mark.parametrize("shape", [(2, 16, 64), (2, 64, 16)])
 def test_muon_evens_out_singular_values_and_keeps_directions(shape):
-    gradients = 1e-6 * torch.randn(shape)
+    gradients = 1e-14 * torch.randn(shape)
     u, _, v = torch.linalg.svd(gradients, full_matrices=False)
     inner = u.mT @ orthogonalise(gradients) @ v.mT
     values = inner.diagonal(dim1=1, dim2=2)

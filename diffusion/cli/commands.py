@@ -26,7 +26,7 @@ from diffusion.settings import (
     validated,
 )
 from diffusion.sources import read_images
-from diffusion.sources.folders import image_files
+from diffusion.sources.folders import ENDINGS, image_files
 from diffusion.sources.pictures import read_picture, with_channels, write_png
 
 _FEWEST_TO_SCORE = 65  # A covariance of 64 features is singular with fewer.
@@ -72,6 +72,8 @@ def write_images(arguments: Namespace) -> None:
     out: Path = arguments.out
     if out.exists() and not (out.is_dir() and not any(out.iterdir())):
         raise StudyError(f"{out} already exists, and is never overwritten; choose another --out")
+    if out.suffix.lower() in set(ENDINGS.split()) - {".png"}:
+        raise StudyError(f"--out: only PNGs are written, and not {out.suffix}")
     hardware = choose_hardware(validated(ComputeSettings, _picked(arguments, "device")).device)
     model = load_model(arguments.checkpoint)
     if arguments.command == "sample":
@@ -87,9 +89,9 @@ def write_images(arguments: Namespace) -> None:
         if arguments.command == "edit":
             images = edit(model, images, arguments.snr, **options)
         else:
-            hole = read_picture(arguments.mask, model.size).mean(-1) > 127
-            if not hole.any():
-                raise StudyError(f"{arguments.mask} has no white part, so nothing would be redrawn")
+            hole = read_picture(arguments.mask, model.size, background="black").mean(-1) > 127
+            if hole.all() or not hole.any():
+                raise StudyError(f"{arguments.mask} needs a white part to redraw, and a black part")
             options["resample"] = arguments.resample
             images = inpaint(model, images, hole, arguments.snr, **options)
     if out.suffix.lower() == ".png":

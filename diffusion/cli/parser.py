@@ -49,7 +49,7 @@ def build_parser() -> ArgumentParser:
     snr = command("snr", "print the index of the step nearest to an SNR", "1 --schedule linear")
     snr.add_argument("snr", type=float, metavar="SNR", help="signal-to-noise ratio, 0 or more")
     snr.add_argument("--schedule", default="cosine", help="its name (default: cosine)")
-    snr.add_argument("-T", "--T", type=int, default=300, help="its steps (default: 300)")
+    snr.add_argument("-T", "--T", type=float, default=300, help="its steps (default: 300)")
     snr.add_argument("--shift", type=float, default=0, help="added to its log-SNR (default: 0)")
     _add_plugins(snr)
 

@@ -32,6 +32,7 @@ def choose_hardware(device: str = "auto", precision: str = "auto") -> Hardware:
     if device == "cuda":
         torch.cuda.set_device(int(os.environ.get("LOCAL_RANK", 0)))
         torch.backends.cudnn.deterministic = True
+        torch.backends.cudnn.allow_tf32 = False  # Scores and likelihoods need true float32.
     if device == "cpu":
         _keep_freed_memory()
     use_bf16 = precision == "auto" and _has_bf16(device)

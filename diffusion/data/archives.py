@@ -2,6 +2,8 @@
 
 import zipfile
 import zlib
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any, ClassVar, Self
@@ -16,10 +18,16 @@ Images = NDArray[np.uint8]
 Labels = NDArray[np.int64]
 
 
-def read_npz(path: Path) -> dict[str, NDArray[Any]]:
+@contextmanager
+def open_npz(path: Path) -> Iterator[Mapping[str, NDArray[Any]]]:
+    """Each array is read when it is asked for."""
     try:
         with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
-            return dict(archive)
+            if archive.zip and not all(name.endswith(".npy") for name in archive.zip.namelist()):
+                raise ValueError("it holds other files; unzip it")
+            yield archive
+    except StudyError:
+        raise
     except (zipfile.BadZipFile, zlib.error, ValueError, EOFError) as error:
         raise StudyError(f"{path} is not a readable .npz of plain arrays: {error}") from error
 
@@ -34,7 +42,8 @@ class _Archive:
 
     @classmethod
     def load(cls, path: Path) -> Self:
-        arrays = read_npz(path)
+        with open_npz(path) as archive:
+            arrays = dict(archive)
         version = arrays.pop("format_version", None)
         if version != cls.VERSION or set(arrays) != {field.name for field in fields(cls)}:
             raise StudyError(f"{path} is not a {cls.__name__.lower()} file of format {cls.VERSION}")

@@ -42,7 +42,7 @@ class GaussianObjective:
     def corrupt(self, clean: Tensor) -> tuple[Tensor, ...]:
         """Noise a batch at unit scale. Return it, its log-SNRs, and what should be predicted."""
         times = self.schedule.training_times(spread_quantiles(len(clean)))
-        log_snr = self.schedule.log_snr(times).float().to(clean.device, non_blocking=True)
+        log_snr = self.schedule.log_snr(times).float().to(clean.device, non_blocking=clean.is_cuda)
         per_image = log_snr.view(-1, *[1] * (clean.ndim - 1))
         signal, noise = per_image.sigmoid().sqrt(), (-per_image).sigmoid().sqrt()
         eps = torch.randn_like(clean)

@@ -42,7 +42,13 @@ def train_judge(
         # The published baseline's recipe: four plain epochs.
         reach, steps = 0, 4 * math.ceil(len(images) / 256)
         settings = TrainSettings(
-            steps=steps, batch_size=256, optimizer="adamw", lr=0.001, warmup_steps=0, cooldown=0
+            steps=steps,
+            batch_size=256,
+            optimizer="adamw",
+            lr=0.001,
+            weight_decay=0.01,
+            warmup_steps=0,
+            cooldown=0,
         )
 
     def augment(batch: Tensor, wanted: Tensor) -> tuple[Tensor, Tensor]:

@@ -34,7 +34,7 @@ def score_model(
     if likelihood_images:
         span = denoiser.lowest_log_snr, denoiser.highest_log_snr if cut_off is None else cut_off
         mean, error = bits_per_dim(denoiser, images[:likelihood_images], span, device=exact.device)
-        figures = {"bits_per_dim": mean, "bits_per_dim_error": error}
+        figures = {"bits_per_dim": mean, "bits_per_dim_error": error, "cut_off": span[1]}
     return figures, denoising_errors(denoiser, images[:128], exact.device)
 
 

@@ -24,12 +24,8 @@ def score_samples(
 
     With `levels`, real images are first quantised, as a token model's samples are.
     """
-    held_out = dataset.held_out_images
-    if judge.kind == "published":
-        held_out, images = held_out[:2048], images[:256]
-    # The distance is biased by N, so no more are scored than the floor can match.
-    count = min(len(images), len(dataset.train_images))
-    generated = judge.features(images[:count])
+    scored, held_out = scored_images(judge, dataset, images)
+    count, generated = len(scored), judge.features(scored)
     real = judge.features(quantised(held_out, levels))
     order = torch.randperm(len(dataset.train_images), generator=seeded_generator("floor"))
     draws = max(1, min(_FLOOR_DRAWS, min(len(order), _MOST_FLOOR_IMAGES) // count))
@@ -48,6 +44,13 @@ def score_samples(
         "class_shares": shares.tolist(),
         "real_class_shares": real_shares.tolist(),
     }
+
+
+def scored_images(judge: Judge, dataset: Dataset, images: Images) -> tuple[Images, Images]:
+    """The samples that the judge scores, and the real images that it scores them against."""
+    # The distance is biased by N, so no more are scored than the floor can match.
+    images, held_out = images[: len(dataset.train_images)], dataset.held_out_images
+    return (images[:256], held_out[:2048]) if judge.kind == "published" else (images, held_out)
 
 
 def _class_shares(judge: Judge, features: Tensor) -> Tensor:

@@ -94,6 +94,7 @@ def build_model(
 
     A `table` stands in for the schedule that the settings name.
     """
+    settings.network.check_attention(size)
     named = settings.schedule, settings.T, settings.shift
     with seeded(seed, "weights"):
         if settings.forward_process.name:

@@ -18,6 +18,13 @@ def zeroed(layer: _Layer) -> _Layer:
     return layer
 
 
+class GroupNorm(nn.GroupNorm):
+    """With channels last and small groups, torch's CPU kernel costs far more than two copies."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        return super().forward(input.contiguous()).contiguous(memory_format=torch.channels_last)
+
+
 class LogSnrEmbedding(nn.Module):
     def __init__(self) -> None:
         super().__init__()
@@ -51,7 +58,7 @@ class ScaleShift(nn.Linear):
 class Attention(nn.Module):
     def __init__(self, width: int, groups: int) -> None:
         super().__init__()
-        self.norm = nn.GroupNorm(groups, width)
+        self.norm = GroupNorm(groups, width)
         self.query_key_value = nn.Linear(width, 3 * width)
         self.out = zeroed(nn.Linear(width, width))
 

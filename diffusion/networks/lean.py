@@ -12,7 +12,7 @@ _DENSE_CHANNELS = 8
 
 def _normalised(x: Tensor, groups: int) -> Tensor:
     if groups > 1:
-        return group_norm(x, groups)
+        return group_norm(x.contiguous(), groups).contiguous(memory_format=torch.channels_last)
     last = x.permute(0, 2, 3, 1)
     return layer_norm(last, last.shape[1:]).permute(0, 3, 1, 2)
 

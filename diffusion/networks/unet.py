@@ -8,7 +8,7 @@ from torch.nn.functional import pad
 
 from diffusion.core.errors import StudyError
 from diffusion.networks import classic, lean
-from diffusion.networks.layers import EMBEDDING_WIDTH, Attention, LogSnrEmbedding, zeroed
+from diffusion.networks.layers import EMBEDDING_WIDTH, Attention, GroupNorm, LogSnrEmbedding, zeroed
 from diffusion.settings import NetworkSettings
 
 
@@ -36,19 +36,18 @@ class UNet(nn.Module):
         input_skip: bool = True,
     ) -> None:
         super().__init__()
-        self.settings, self.input_shape = settings, (in_channels, size, size)
+        self.settings, self.size, self.in_channels = settings, size, in_channels
         self.is_lean = settings.style == "lean"
         patch, width = settings.patch, settings.widths[0]
         # Any size is padded to one that every level can halve.
-        self.padding = -size % (patch * 2 ** (len(settings.widths) - 1))
-        cells = (size + self.padding) // patch
-        self.sizes = [cells // 2**level for level in range(len(settings.widths))]
+        self.stride, self.sizes = settings.stride, settings.map_sizes(size)
+        cells = self.sizes[0]
 
         self.embed = LogSnrEmbedding()
         self.conv_in = nn.Conv2d(in_channels * patch**2, width, 3, padding=1, bias=not self.is_lean)
         self.position = nn.Parameter(torch.zeros(1, width, cells, cells)) if self.is_lean else None
         self.layers = nn.ModuleList(self._lean_layers() if self.is_lean else self._classic_layers())
-        last = [] if self.is_lean else [nn.GroupNorm(settings.groups, width), nn.SiLU()]
+        last = [] if self.is_lean else [GroupNorm(settings.groups, width), nn.SiLU()]
         self.before_out = nn.Sequential(*last)
         self.conv_out = zeroed(nn.Conv2d(width, out_channels * patch**2, 3, padding=1))
         has_gain = input_skip and self.is_lean
@@ -56,14 +55,16 @@ class UNet(nn.Module):
         self.to(memory_format=torch.channels_last)
 
     def forward(self, x: Tensor, log_snr: Tensor) -> Tensor:
-        if x.shape[1:] != self.input_shape:
-            raise StudyError(
-                f"the network takes images of {self.input_shape}, not {(*x.shape[1:],)}"
-            )
+        # Without a position map or a dense stage, any size will do.
+        size = (self.size,) * 2 if self.is_lean or self.settings.dense else x.shape[2:]
+        if x.ndim != 4 or x.shape[1:] != (self.in_channels, *size):
+            shapes = f"{(self.in_channels, self.size, self.size)}, not {(*x.shape[1:],)}"
+            raise StudyError(f"the network takes images of {shapes}")
         embedding = self.embed(log_snr)
         h = x.to(embedding.dtype)
-        if self.padding:
-            h = pad(h, (0, self.padding, 0, self.padding))
+        below, right = (-side % self.stride for side in x.shape[2:])
+        if below or right:
+            h = pad(h, (0, right, 0, below))
         h = self.conv_in(lean.to_patches(h, self.settings.patch))
         if self.position is not None:
             h += self.position.to(h.dtype)

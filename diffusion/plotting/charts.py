@@ -36,10 +36,10 @@ def _lines(axes: Axes, results: Results, table: pd.DataFrame, x: str, y: str) ->
             axes.plot(rows[x], rows[y], dash(index), color=colour(index), label=results.label(arm))
 
 
-def _with_legend(figure: Figure) -> Figure:
+def with_legend(figure: Figure, columns: int = 2) -> Figure:
     handles, labels = figure.axes[0].get_legend_handles_labels()
-    figure.legend(handles, labels, loc="outside lower center", ncols=min(len(labels), 2))
-    figure.set_figheight(figure.get_figheight() + 0.2 * math.ceil(len(labels) / 2))
+    figure.legend(handles, labels, loc="outside lower center", ncols=min(len(labels), columns))
+    figure.set_figheight(figure.get_figheight() + 0.2 * math.ceil(len(labels) / columns))
     return figure
 
 
@@ -53,7 +53,7 @@ def schedules_figure(results: Results, table: pd.DataFrame) -> Figure:
     static = math.log(0.01 / 0.99)
     right.axhline(static, color=GREY, linestyle=":", linewidth=1)
     right.annotate("near-pure static: ᾱ < 0.01", (0, static - 0.4), va="top", color=GREY, size=8)
-    return _with_legend(figure)
+    return with_legend(figure)
 
 
 def loss_figure(results: Results, table: pd.DataFrame) -> Figure:
@@ -69,7 +69,7 @@ def loss_figure(results: Results, table: pd.DataFrame) -> Figure:
         color=GREY,
         size=9,
     )
-    return _with_legend(figure)
+    return with_legend(figure)
 
 
 def denoising_figure(results: Results, table: pd.DataFrame) -> Figure:
@@ -83,7 +83,7 @@ def denoising_figure(results: Results, table: pd.DataFrame) -> Figure:
     left.set(xlabel="log-SNR", ylabel="mean squared error of the clean image")
     right.set(xlabel="log-SNR", ylabel=f"error, relative to {first}")
     figure.suptitle("Denoising the same held-out images: this can be compared across arms")
-    return _with_legend(figure)
+    return with_legend(figure)
 
 
 def scores_figure(results: Results) -> Figure:
@@ -128,4 +128,4 @@ def classes_figure(results: Results) -> Figure:
     axes.set_xticks(places, names, rotation=90 if max(map(len, names)) > 3 else 0)
     axes.set(ylabel="share of images", title=f"Class balance, by the {results.judges[0]} judge")
     axes.grid(axis="x", visible=False)
-    return _with_legend(figure)
+    return with_legend(figure)

@@ -6,6 +6,7 @@ from statistics import fmean
 from diffusion.reporting.results import Results
 from diffusion.reporting.statistics import Estimate
 from diffusion.reporting.summary import SAMPLE_MEASURES
+from diffusion.reporting.tables import sampler_table
 
 _LIKELIHOODS = {
     "bits_per_dim": "Bits per dimension",
@@ -33,19 +34,26 @@ def write_report(results: Results) -> str:
         *(_scores(results, group) for group in results.groups),
         "![Each seed's score](../plots/scores.png)",
         *_likelihoods(results),
+        *_samplers(results),
         "![Samples](../plots/samples.png)",
     ]
     return "\n\n".join(paragraphs) + "\n"
 
 
 def _verdicts(results: Results) -> Iterable[str]:
-    for comparison in results.comparisons:
-        gaps = ", ".join(f"{gap} by {judge}" for judge, gap in comparison.differences.items())
-        yield (
-            f"{results.label(comparison.arm)} against {results.label(comparison.against)}: "
-            f"**{comparison.verdict}**. The first's distance less the second's, paired by seed, "
-            f"is {gaps}."
-        )
+    if results.comparisons:
+        header = ["Arm", "Against", *(f"Difference, {judge}" for judge in results.judges)]
+        rows = [
+            [
+                results.label(comparison.arm),
+                results.label(comparison.against),
+                *(difference.text() for difference in comparison.differences.values()),
+                f"**{comparison.verdict}**",
+            ]
+            for comparison in results.comparisons
+        ]
+        yield table([*header, "Verdict"], rows)
+        yield "A difference is the arm's distance less the other's, paired by seed, under a judge."
     if len(results.comparisons) > 1:
         yield f"These intervals are widened to hold for {len(results.comparisons)} comparisons."
     if len(results.groups) > 1:
@@ -64,7 +72,7 @@ def _scores(results: Results, arms: list[str]) -> str:
         [
             results.label(arm),
             results.values(arm, "n")[0],
-            *(Estimate.of(results.values(arm, "frechet", judge)) for judge in judges),
+            *(Estimate.of(results.values(arm, "frechet", judge)).text() for judge in judges),
             *(f"{fmean(results.values(arm, measure)):.3f}" for measure in SAMPLE_MEASURES),
         ]
         for arm in arms
@@ -76,14 +84,42 @@ def _scores(results: Results, arms: list[str]) -> str:
 
 def _likelihoods(results: Results) -> Iterable[str]:
     for measure, title in _LIKELIHOODS.items():
+        gaps = {
+            arm: (other, gap.text(3))
+            for arm, (other, gap) in results.model_differences(measure).items()
+        }
         rows = [
             [
                 results.label(arm),
-                Estimate.of(values),
+                Estimate.of(values).text(3),
                 f"{fmean(results.model_values(arm, f'{measure}_error')):.3f}",
+                *gaps.get(arm, ("", "")),
             ]
             for arm in results.arms
             if (values := results.model_values(arm, measure))
         ]
         if rows:
-            yield table(["Arm", title, "Standard error over images"], rows)
+            yield "## Likelihood" if measure == "bits_per_dim" else "## Token bound"
+            yield table(["Arm", title, "Standard error over images", "Against", "Difference"], rows)
+    cut_offs = [value for arm in results.arms for value in results.model_values(arm, "cut_off")]
+    if cut_offs:
+        yield f"Bits per dimension are all taken with a log-SNR cut-off of {cut_offs[0]:.2f}."
+
+
+def _samplers(results: Results) -> Iterable[str]:
+    if (sweep := sampler_table(results)).empty:
+        return
+    yield "## Samplers"
+    for judge, rows in sweep.groupby("judge", sort=False):
+        cells = rows.pivot_table(
+            "frechet",
+            ["arm", "sampler"],
+            "evaluations",
+            lambda seeds: Estimate.of(list(seeds)).text(),
+            fill_value="",
+            sort=False,
+        ).reset_index()
+        header = ["Arm", "Sampler", *(f"{count} evaluations" for count in cells.columns[2:])]
+        yield f"Fréchet distance by {judge}:"
+        yield table(header, cells.to_numpy().tolist())
+    yield "![Distance against network evaluations](../plots/samplers.png)"

@@ -1,5 +1,6 @@
 """All the scores of a study, and which arms may be compared."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -24,13 +25,20 @@ class Results:
     def judges(self) -> tuple[str, ...]:
         return self.study.features.judges
 
-    def label(self, name: str) -> str:
-        """The arm's role, and what it really ran."""
+    def description(self, name: str) -> str:
+        """The noise that the arm really ran with."""
         arm = self.arms[name]
         parts = [arm.schedule + (f" shifted {arm.shift:+g}" if arm.shift else "")]
+        if arm.T != self.study.T:
+            parts.append(f"T = {arm.T}")
         if arm.levels:
             parts.append(f"{arm.forward_process.name}, {arm.levels} levels")
-        return name if parts == [name] else f"{name} ({', '.join(parts)})"
+        return ", ".join(parts)
+
+    def label(self, name: str) -> str:
+        """The arm's name, and its description unless the name begins with all of that."""
+        description = self.description(name)
+        return name if description == name.split("_")[0] else f"{name} ({description})"
 
     def values(self, arm: str, measure: str, judge: str | None = None) -> list[Any]:
         """A measure of the samples for each seed, by default under the first judge."""
@@ -51,16 +59,48 @@ class Results:
             groups.setdefault((arm.levels, *counts), []).append(name)
         return list(groups.values())
 
+    def arms_by(self, key: Callable[[Arm], object]) -> list[list[str]]:
+        """The arms' names, gathered by what `key` gives for their settings."""
+        gathered: dict[str, list[str]] = {}
+        for name, arm in self.arms.items():
+            gathered.setdefault(repr(key(arm)), []).append(name)
+        return list(gathered.values())
+
+    @cached_property
+    def budget_series(self) -> list[list[str]]:
+        """Sets of arms that differ in `train.steps`, and in nothing else."""
+        alike = self.arms_by(lambda arm: arm.model_dump(exclude={"train": {"steps"}}))
+        return [arms for arms in alike if len({self.arms[arm].train.steps for arm in arms}) > 1]
+
+    @cached_property
+    def pairs(self) -> list[tuple[str, str]]:
+        """The pairs that the study names, or else each arm with the first of its group."""
+        usual = [(arm, first) for first, *others in self.groups for arm in others]
+        return list(self.study.against.items()) or usual
+
     @cached_property
     def comparisons(self) -> list[Comparison]:
-        """Each arm against the first of its group."""
-        pairs = [(arm, first) for first, *others in self.groups for arm in others]
-
-        def difference(arm: str, against: str, judge: str) -> Estimate:
-            ours, theirs = (self.values(name, "frechet", judge) for name in (arm, against))
-            return Estimate.of([a - b for a, b in zip(ours, theirs, strict=True)], len(pairs))
+        def difference(pair: tuple[str, str], judge: str) -> Estimate:
+            ours, theirs = (self.values(arm, "frechet", judge) for arm in pair)
+            return Estimate.of_difference(ours, theirs, len(self.pairs))
 
         return [
-            Comparison(*pair, {judge: difference(*pair, judge) for judge in self.judges})
-            for pair in pairs
+            Comparison(*pair, {judge: difference(pair, judge) for judge in self.judges})
+            for pair in self.pairs
         ]
+
+    def model_differences(self, measure: str) -> dict[str, tuple[str, Estimate]]:
+        """For each arm in a pair with a likelihood on both sides: the other arm, and the gap."""
+        values = {arm: self.model_values(arm, measure) for arm in self.arms}
+        pairs = [
+            (arm, other)
+            for arm, other in self.pairs
+            if values[arm] and values[other] and self._scored_alike(arm, other)
+        ]
+        return {
+            arm: (other, Estimate.of_difference(values[arm], values[other], len(pairs)))
+            for arm, other in pairs
+        }
+
+    def _scored_alike(self, *arms: str) -> bool:
+        return len({self.arms[arm].score.likelihood_images for arm in arms}) == 1

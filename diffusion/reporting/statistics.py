@@ -23,6 +23,12 @@ class Estimate:
         quantile = float(stdtrit(len(values) - 1, 1 - 0.025 / comparisons))
         return cls(fmean(values), quantile * stdev(values) / math.sqrt(len(values)))
 
+    @classmethod
+    def of_difference(
+        cls, ours: Sequence[float], theirs: Sequence[float], comparisons: int
+    ) -> "Estimate":
+        return cls.of([a - b for a, b in zip(ours, theirs, strict=True)], comparisons)
+
     @property
     def sign(self) -> int:
         """−1 or 1 if the interval lies wholly below or above zero, and else 0."""
@@ -30,8 +36,9 @@ class Estimate:
             return 0
         return 1 if self.mean > 0 else -1
 
-    def __str__(self) -> str:
-        return f"{self.mean:.2f}" + ("" if self.margin is None else f" ± {self.margin:.2f}")
+    def text(self, decimals: int = 2) -> str:
+        parts = [self.mean] if self.margin is None else [self.mean, self.margin]
+        return " ± ".join(f"{part:.{decimals}f}" for part in parts)
 
 
 @dataclass(frozen=True)

@@ -25,7 +25,11 @@ def summarise(results: Results) -> dict[str, Any]:
         **{f"frechet_{judge}": distances(judge) for judge in other_judges},
         "own_floor": {arm: results.floor(arm) for arm in arms if arm not in results.groups[0]},
         "difference": {
-            comparison.arm: {**vars(comparison.headline), "verdict": comparison.verdict}
+            comparison.arm: {
+                "against": comparison.against,
+                **vars(comparison.headline),
+                "verdict": comparison.verdict,
+            }
             for comparison in results.comparisons
         },
         **{measure: means(measure, first_judge) for measure in SAMPLE_MEASURES},

@@ -9,6 +9,17 @@ from diffusion.schedules import Schedule, make_keep_schedule
 _MOST_POINTS = 100
 
 
+def make_tables(results: Results, logs: dict[str, list[pd.DataFrame]]) -> dict[str, pd.DataFrame]:
+    tables = {
+        "scores": score_table(results),
+        "schedules": schedule_table(results),
+        "loss": loss_table(logs),
+        "denoising": denoising_table(results),
+    }
+    sweep = sampler_table(results)
+    return tables if sweep.empty else tables | {"samplers": sweep}
+
+
 def _stacked(tables: dict[str, pd.DataFrame]) -> pd.DataFrame:
     return pd.concat(tables, names=["arm", None]).reset_index("arm")
 
@@ -48,6 +59,15 @@ def denoising_table(results: Results) -> pd.DataFrame:
     ]
     table = pd.DataFrame(rows, columns=["arm", "log_snr", "error"])
     return table.groupby(["arm", "log_snr"], sort=False, as_index=False).mean()
+
+
+def sampler_table(results: Results) -> pd.DataFrame:
+    return pd.DataFrame(
+        {"arm": arm, "seed": seed, **point}
+        for arm, runs in results.scores.items()
+        for seed, run in zip(results.study.seeds, runs, strict=True)
+        for point in run["samplers"]
+    )
 
 
 def score_table(results: Results) -> pd.DataFrame:

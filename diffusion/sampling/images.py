@@ -10,12 +10,14 @@ from diffusion.core import ranks
 from diffusion.core.bars import progress_bar
 from diffusion.core.hardware import Hardware
 from diffusion.core.randomness import SampleNoise, batch_ranges
+from diffusion.core.threads import run_side_by_side
 from diffusion.data import Images, Samples
 from diffusion.data.pixels import images_per_batch, to_uint8
 from diffusion.models import GaussianModel, ImageModel, TokenModel
 from diffusion.sampling.grids import make_grid
 from diffusion.sampling.loop import walk
 from diffusion.settings import SampleSettings
+from diffusion.tokens.check import check_process
 from diffusion.tokens.sampler import walk_length, walk_tokens
 
 _FRAMES, _FOLLOWED = 10, 4
@@ -37,13 +39,16 @@ def generate(
     mine = batches[ranks.rank() :: ranks.world_size()]
     frame_steps = np.linspace(0, count - 1, _FRAMES).round()
     frames = np.zeros((_FRAMES, *images[:_FOLLOWED].shape), np.uint8)
+
+    def draw(batch: range) -> Iterator[object]:
+        for step, state in enumerate(states(SampleNoise(seed, batch, hardware.device))):
+            if batch.start == 0 and step in frame_steps:
+                frames[frame_steps == step] = as_images(state[:_FOLLOWED])
+            yield bar.update()
+        images[batch.start : batch.stop] = as_images(state)
+
     with progress_bar("sampling", len(mine) * count, shown=ranks.rank() == 0) as bar:
-        for batch in mine:
-            for step, state in enumerate(states(SampleNoise(seed, batch, hardware.device))):
-                if batch.start == 0 and step in frame_steps:
-                    frames[frame_steps == step] = as_images(state[:_FOLLOWED])
-                bar.update()
-            images[batch.start : batch.stop] = as_images(state)
+        run_side_by_side(draw, mine, hardware.device)
     # Each rank holds zeros in place of the others' images.
     for array in (images, frames):
         ranks.sum_over_ranks(torch.from_numpy(array))
@@ -64,6 +69,7 @@ def _gaussian_chain(model: GaussianModel, settings: SampleSettings, hardware: Ha
 def _token_chain(model: TokenModel, settings: SampleSettings, hardware: Hardware) -> _Chain:
     length, steps = model.channels * model.size**2, settings.steps or model.settings.T
     network = model.frozen_network(hardware)
+    check_process(model.process)  # Once, before threads could race to do it.
     blocks, steps_per_block = walk_length(model.process, length, steps)
 
     def states(noise: SampleNoise) -> Iterator[Tensor]:

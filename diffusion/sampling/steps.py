@@ -14,6 +14,7 @@ from diffusion.schedules import Level
 from diffusion.settings import SamplerName
 
 LANGEVIN_SNR = 0.16
+MAX_REACH = 0.75
 
 
 @dataclass(frozen=True)
@@ -67,9 +68,6 @@ def dpm_solver(move: Move, stochastic: bool = False) -> Tensor:
     return ddim(move, stochastic, torch.lerp(move.x0, earlier_x0, -min(reach, MAX_REACH)))
 
 
-MAX_REACH = 0.75
-
-
 def euler_maruyama(move: Move) -> Tensor:
     """The reverse SDE, with its drift and diffusion integrated over the step."""
     factor, variance = forward_step(move.there, move.here)
@@ -116,3 +114,8 @@ SAMPLERS: dict[SamplerName, Step] = {
     "predictor_corrector": with_corrector(euler_maruyama),
     "ode": heun,
 }
+
+
+def steps_within(sampler: SamplerName, evaluations: int) -> int:
+    """The most levels that a sampler can visit with that many evaluations of the network."""
+    return (evaluations + 1) // 2 if sampler in ("predictor_corrector", "ode") else evaluations

@@ -1,9 +1,11 @@
 """Every setting, with its default and its limits. docs/settings.md explains each."""
 
+import math
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import ConfigDict, Field, field_validator, model_validator
 
+from diffusion.core.errors import StudyError
 from diffusion.settings.section import AnyCase, Name, Real, Section, Whole
 
 Target = Literal["eps", "x0", "v"]
@@ -42,6 +44,20 @@ class NetworkSettings(Section):
     groups: _Width = 1
     attention: tuple[_Width, ...] = ()
     dense: Annotated[Whole, Field(ge=0, le=8192)] = 128
+
+    @property
+    def stride(self) -> int:
+        """How many pixels wide one cell of the lowest level is."""
+        return self.patch << (len(self.widths) - 1)
+
+    def map_sizes(self, image_size: int) -> list[int]:
+        lowest = math.ceil(image_size / self.stride)
+        return [lowest << level for level in reversed(range(len(self.widths)))]
+
+    def check_attention(self, image_size: int) -> None:
+        sizes = self.map_sizes(image_size)
+        if not set(self.attention) <= set(sizes):
+            raise StudyError(f"network.attention: choose among the feature maps' sizes, {sizes}")
 
     @model_validator(mode="after")
     def _groups_divide_widths(self) -> Self:
@@ -87,15 +103,15 @@ class ModelSettings(Section):
 
 
 class TrainSettings(Section):
-    steps: _Steps = 1200
-    batch_size: Annotated[Whole, Field(ge=1, le=8192)] = 128
+    steps: _Steps = 1000
+    batch_size: Annotated[Whole, Field(ge=1, le=8192)] = 96
     weighting: Annotated[Weighting, AnyCase] = "sigmoid"
     optimizer: Annotated[Literal["muon", "adamw"], AnyCase] = "muon"
-    lr: _Rate = 0.003
-    muon_lr: _Rate = 0.02
-    weight_decay: Annotated[Real, Field(ge=0, le=1)] = 0.0
+    lr: _Rate = 0.01
+    muon_lr: _Rate = 0.025
+    weight_decay: Annotated[Real, Field(ge=0, le=1)] = 0.04
     warmup_steps: Annotated[Whole, Field(ge=0)] = 20
-    cooldown: Annotated[Real, Field(ge=0, le=1)] = 0.8
+    cooldown: Annotated[Real, Field(ge=0, le=1)] = 1.0
     ema: Annotated[Real, Field(ge=0, lt=1)] = 0.0
     ema_warmup: bool = True
 
@@ -109,7 +125,7 @@ class FeatureSettings(Section):
 
 
 class SampleSettings(Section):
-    n: Annotated[Whole, Field(ge=2, le=200_000)] = 1024
+    n: Annotated[Whole, Field(ge=1, le=200_000)] = 1024
     sampler: Annotated[SamplerName, AnyCase] = "ancestral"
     steps: Annotated[Whole, Field(ge=1, le=100_000)] | None = None
     grid: Name | None = None
@@ -118,6 +134,7 @@ class SampleSettings(Section):
 
 class ScoreSettings(Section):
     likelihood_images: Annotated[Whole, Field(ge=0, le=100_000)] = 0
+    sampler_budgets: tuple[Annotated[Whole, Field(ge=1, le=100_000)], ...] = ()
 
     @field_validator("likelihood_images")
     @classmethod
@@ -132,6 +149,11 @@ class ComputeSettings(Section):
     precision: Annotated[Literal["auto", "float32"], AnyCase] = "auto"
     processes: Annotated[Whole, Field(ge=1, le=64)] = 1
     reuse: str | None = None
+
+    @field_validator("reuse")
+    @classmethod
+    def _none_is_null(cls, folder: str | None) -> str | None:
+        return None if folder == "None" else folder
 
 
 class Arm(ModelSettings):

@@ -58,6 +58,10 @@ def validated(kind: type[_Kind], values: object, where: str = "") -> _Kind:
         message = str(cause)
     elif fault["type"] in ("model_type", "dict_type"):
         message = f"should hold keys and values (got {fault['input']!r})"
+    elif fault["type"] == "tuple_type":
+        message = f"should be a list, such as [0, 1, 2] (got {fault['input']!r})"
+    elif fault["type"] == "string_type":
+        message = f"should be text; put it in quotes (got {fault['input']})"
     else:
         message = f"{fault['msg'].removeprefix('Input ')} (got {fault['input']!r})"
     key = ".".join(str(part) for part in path if part not in ("", "[key]"))

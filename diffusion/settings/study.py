@@ -21,6 +21,7 @@ class Study(Arm):
         tuple[Annotated[StrictInt, Field(ge=0)], ...], Field(min_length=1, max_length=1000)
     ]
     arms: Annotated[dict[str, dict[str, Any]], Field(min_length=1, max_length=100)]
+    against: dict[str, str] = Field(default_factory=dict)
     data: DataSettings = DataSettings()
     features: FeatureSettings = FeatureSettings()
     compute: ComputeSettings = ComputeSettings()
@@ -31,6 +32,13 @@ class Study(Arm):
         if len(set(seeds)) < len(seeds):
             raise ValueError("should all differ: a repeated seed adds no evidence")
         return seeds
+
+    @field_validator("arms", mode="before")
+    @classmethod
+    def _blank_is_no_override(cls, arms: object) -> object:
+        if not isinstance(arms, dict):
+            return arms
+        return {name: {} if overrides is None else overrides for name, overrides in arms.items()}
 
     @field_validator("arms")
     @classmethod
@@ -56,6 +64,6 @@ def read_params(path: Path) -> Study:
     # DVC's own parser, so that both read the same values. PyYAML takes 1e-4 for text.
     try:
         values = YAML(typ="safe", pure=True).load(path)
-    except YAMLError as error:
+    except (YAMLError, ValueError) as error:
         raise StudyError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from error
-    return validated(Study, values)
+    return validated(Study, values, "" if isinstance(values, dict) else str(path))

@@ -1,5 +1,6 @@
 """Images kept as arrays: IDX files, .npz files and CIFAR-10's binary archive."""
 
+import glob
 import gzip
 import math
 import tarfile
@@ -13,7 +14,7 @@ from numpy.typing import NDArray
 
 from diffusion.core.errors import StudyError
 from diffusion.data import Images
-from diffusion.data.archives import read_npz
+from diffusion.data.archives import open_npz
 from diffusion.sources.collection import Collection, check_limits
 
 _Part = tuple[NDArray[Any], NDArray[Any] | None]
@@ -34,7 +35,7 @@ def read_idx_folder(folder: Path) -> Collection:
     parts: list[_Part] = []
     for file in idx_image_files(folder):
         prefix = file.name.partition("images")[0] + "labels"
-        labels = sorted(other for other in folder.iterdir() if other.name.startswith(prefix))
+        labels = sorted(filter(Path.is_file, folder.glob(glob.escape(prefix) + "*")))
         parts.append((_read_idx(file), _read_idx(labels[0]) if labels else None))
     return _joined(folder, parts)
 
@@ -54,15 +55,23 @@ def _read_idx(path: Path) -> NDArray[np.uint8]:
 
 
 def read_npz_images(path: Path) -> Collection:
-    arrays = read_npz(path)
-    if "images" in arrays:
-        return _joined(path, [(arrays["images"], arrays.get("labels"))])
-    if "x_train" in arrays:
-        splits = [split for split in ("train", "test") if f"x_{split}" in arrays]
-        return _joined(path, [(arrays[f"x_{split}"], arrays.get(f"y_{split}")) for split in splits])
-    if len(arrays) == 1:
-        return _joined(path, [(arrays.popitem()[1], None)])
-    raise StudyError(f"{path} needs an array named images or x_train; it has {', '.join(arrays)}")
+    with open_npz(path) as archive:
+        keys = {key.lower(): key for key in archive}
+
+        def first(*names: str) -> NDArray[Any] | None:
+            return next((archive[keys[name]] for name in names if name in keys), None)
+
+        if (images := first("images", "x", *(keys if len(keys) == 1 else ()))) is not None:
+            return _joined(path, [(images, first("labels", "label", "targets", "y"))])
+        parts: list[_Part] = [
+            (images, first(f"y_{split}", f"{split}_labels"))
+            for split in ("train", "test")
+            if (images := first(f"x_{split}", f"{split}_images")) is not None
+        ]
+    if not parts:
+        found = ", ".join(list(keys.values())[:10])
+        raise StudyError(f"{path} needs an array named images or x_train; it has {found}")
+    return _joined(path, parts)
 
 
 def read_cifar10(path: Path) -> Collection:
@@ -99,7 +108,9 @@ def _as_images(path: Path, values: NDArray[Any]) -> Images:
         values = values.transpose(0, 2, 3, 1)
     if values.ndim != 4 or values.shape[3] not in (1, 3, 4) or values.size == 0:
         raise StudyError(f"{path}: images must have shape (N, H, W) or (N, H, W, C), not {shape}")
-    if values.dtype == np.uint8:
-        return values
+    if values.dtype.kind in "iu" and 0 <= values.min() <= values.max() <= 255:
+        return values.astype(np.uint8, copy=False)
     # Floats might mean [0, 1], [-1, 1] or [0, 255], and a wrong guess would spoil the score.
-    raise StudyError(f"{path}: images must be uint8, from 0 to 255, not {values.dtype}")
+    raise StudyError(
+        f"{path}: pixels must be whole numbers from 0 to 255; these are {values.dtype}"
+    )

@@ -1,8 +1,10 @@
 """The public datasets' files, each kept only if its checksum is right."""
 
+import gzip
 import hashlib
 import socket
 import tempfile
+import zlib
 from collections.abc import Sequence
 from http.client import HTTPException
 from pathlib import Path
@@ -15,6 +17,13 @@ MNIST_MD5 = {
     "t10k-images-idx3-ubyte.gz": "9fb629c4189551a2d022fa330f9573f3",
     "t10k-labels-idx1-ubyte.gz": "ec29112dd5afa0611ce80d1b7f02629c",
 }
+# Of the unpacked content, so that recompressed copies, such as Debian's, can serve offline.
+FASHION_CONTENT_MD5 = {
+    "train-images-idx3-ubyte.gz": "f4a8712d7a061bf5bd6d2ca38dc4d50a",
+    "train-labels-idx1-ubyte.gz": "9018921c3c673c538a1fc5bad174d6f9",
+    "t10k-images-idx3-ubyte.gz": "8181f5470baa50b63fa0f6fddb340f0a",
+    "t10k-labels-idx1-ubyte.gz": "15d484375f8d13e6eb1aabb0c3f46965",
+}
 CIFAR10_MIRRORS = ["https://www.cs.toronto.edu/~kriz/"]
 CIFAR10_FILE = ("cifar-10-binary.tar.gz", "c32a1d4ab5d03f1284b67883e8d87530")
 
@@ -24,6 +33,13 @@ def _has_md5(path: Path, md5: str) -> bool:
         return False
     with path.open("rb") as file:
         return hashlib.file_digest(file, "md5").hexdigest() == md5
+
+
+def _unpacks_to(path: Path, md5: str) -> bool:
+    try:
+        return hashlib.md5(gzip.decompress(path.read_bytes())).hexdigest() == md5
+    except (OSError, EOFError, zlib.error):
+        return False
 
 
 def verify_mnist(folder: Path) -> Path:
@@ -40,7 +56,8 @@ def download_fashion_mnist(folder: Path) -> Path:
     from torchvision.datasets import FashionMNIST  # Slow to import, and seldom needed.
 
     for name, md5 in FashionMNIST.resources:
-        download(FashionMNIST.mirrors, name, md5, folder)
+        if not _unpacks_to(folder / name, FASHION_CONTENT_MD5[name]):
+            download(FashionMNIST.mirrors, name, md5, folder)
     return folder
 
 

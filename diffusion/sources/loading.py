@@ -1,6 +1,7 @@
 """From the `data` settings to a dataset with a held-out part."""
 
 import hashlib
+import re
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -24,7 +25,8 @@ _MIN_HELD_OUT, _MAX_HELD_OUT = 100, 10_000
 
 def check_source(settings: DataSettings) -> None:
     """Refuse a path that is missing, or that would be ignored."""
-    if settings.name in ("fashion-mnist", "cifar10") and Path(settings.path).name != "mnist":
+    is_default = re.fullmatch(r"(\.\./)*data/mnist/?", settings.path)
+    if settings.name in ("fashion-mnist", "cifar10") and not is_default:
         raise StudyError(
             f"data.path: {settings.name} is downloaded, not read from {settings.path}; "
             "to read that path, set data.name to folder"
@@ -47,6 +49,11 @@ def load_dataset(settings: DataSettings, download_folder: Path) -> Dataset:
             path = downloads.download_fashion_mnist(download_folder / settings.name)
         found = read_images(path, settings.size, settings.channels, at_least=MIN_IMAGES)
     images = found.images
+    if (brightest := images.max()) < 32:
+        raise StudyError(
+            f"{path}: the brightest pixel is {brightest} of 255. Scale images of 0 and 1, or of "
+            "12 bits, to the full range of their type"
+        )
     given = np.zeros(len(images), int) if found.labels is None else found.labels
     classes, labels = np.unique(given, return_inverse=True)
     if len(classes) > min(MAX_CLASSES, len(images) // 2):
@@ -55,6 +62,8 @@ def load_dataset(settings: DataSettings, download_folder: Path) -> Dataset:
             f"{MAX_CLASSES:,}, with two images a class on average. Merge them or drop the labels"
         )
     train, held_out = np.split(np.arange(len(images)), [len(images) - found.test_count])
+    tested = {images[row].tobytes() for row in held_out}
+    train = train[[images[row].tobytes() not in tested for row in train]]
     if min(len(train), len(held_out)) < _MIN_HELD_OUT:
         train, held_out = _split(images, np.arange(len(images)))
     if settings.held_out == "validation":
@@ -74,7 +83,7 @@ def read_images(path: Path, size: int | None, channels: int | None, at_least: in
     else:
         files = folders.image_files(path)
         _require(path, len(files), at_least)
-        found = folders.read_folder(path, files, size or DEFAULT_FILE_SIZE)
+        found = folders.read_folder(files, size or DEFAULT_FILE_SIZE)
     _require(path, len(found.images), at_least)
     return _conformed(found, size, channels)
 
@@ -108,6 +117,7 @@ def _split(images: Images, rows: NDArray[Any]) -> tuple[NDArray[Any], NDArray[An
     distinct = [len(np.unique(keys[part])) for part in np.split(order, [cut])]
     if min(distinct) <= 64:
         raise StudyError(
-            f"only {sum(distinct)} of {len(rows)} images differ: too few for a meaningful score"
+            f"only {sum(distinct)} of {len(rows)} images differ (transparent parts count as "
+            "white): too few for a meaningful score"
         )
     return rows[order[cut:]], rows[order[:cut]]

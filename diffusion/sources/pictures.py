@@ -3,33 +3,36 @@
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image, ImageOps, UnidentifiedImageError
 
 from diffusion.core.errors import StudyError
 from diffusion.core.files import atomic_writer
 from diffusion.data import Images
 
 
-def read_picture(path: Path, size: int) -> Images:
+def read_picture(path: Path, size: int, background: str = "white") -> Images:
     """The upright centre square of a file, as RGB of shape (size, size, 3)."""
     try:
-        with Image.open(path) as picture:
+        # Given a path, Pillow maps some TIFFs into memory, and then turns them wrongly.
+        with path.open("rb") as file, Image.open(file) as picture:
             # A large JPEG decodes many times faster at a fraction of its size.
             picture.draft(None, (4 * size, 4 * size))
             ImageOps.exif_transpose(picture, in_place=True)
-            return fitted(picture, size)
+            return fitted(picture, size, background)
+    except UnidentifiedImageError as error:
+        raise StudyError(f"cannot read the image {path}: it is not of a known format") from error
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
         raise StudyError(f"cannot read the image {path}: {error}") from error
 
 
-def fitted(picture: Image.Image, size: int) -> Images:
-    picture = _as_rgb(picture)
+def fitted(picture: Image.Image, size: int, background: str = "white") -> Images:
+    picture = _as_rgb(picture, background)
     if picture.size != (size, size):
         picture = ImageOps.fit(picture, (size, size), Image.Resampling.BICUBIC)
     return np.array(picture)
 
 
-def _as_rgb(picture: Image.Image) -> Image.Image:
+def _as_rgb(picture: Image.Image, background: str) -> Image.Image:
     if picture.mode.startswith(("I", "F")):
         # Pillow's own conversion would clip these at 255.
         values, white = np.asarray(picture), 1 if picture.mode == "F" else 65535
@@ -37,7 +40,7 @@ def _as_rgb(picture: Image.Image) -> Image.Image:
             raise ValueError(f"its values are not within 0 to {white}; save it with 8 or 16 bits")
         picture = Image.fromarray(np.rint(values * (255 / white)).astype(np.uint8))
     if picture.has_transparency_data:
-        paper = Image.new("RGBA", picture.size, "white")
+        paper = Image.new("RGBA", picture.size, background)
         picture = Image.alpha_composite(paper, picture.convert("RGBA"))
     return picture.convert("RGB")
 

@@ -7,7 +7,7 @@ from torch import Tensor
 
 from diffusion.core.errors import StudyError
 from diffusion.core.randomness import seeded
-from diffusion.tokens.process import ForwardProcess
+from diffusion.tokens.process import EDGE, ForwardProcess
 
 _ROWS, _LENGTH, _BUCKETS = 4096, 128, 16
 
@@ -20,6 +20,10 @@ def check_process(process: ForwardProcess) -> None:
     if not (keep.min() >= 0 and keep.max() <= 1 and keep.diff().max() <= 0 and keep[-1] < keep[0]):
         raise StudyError("alpha_t must stay within [0, 1] and fall from t = 0 to t = 1")
     with seeded("process check"):
+        t = torch.linspace(EDGE, 1 - EDGE, 2**17 + 1, dtype=torch.float64)
+        slopes, ends = process.decline(t[:-1] + torch.rand(2**17) * t.diff()), process.keep(t)
+        if (slopes * t.diff() + ends.diff()).abs().sum() > 1e-3:
+            raise StudyError("alpha_t must fall without jumps; interpolate between its steps")
         for fault in _faults(process):
             raise StudyError(
                 f"the loss cannot model {type(process).__name__}: {fault}. Each token must, by "
@@ -36,6 +40,12 @@ def _faults(process: ForwardProcess) -> Iterator[str]:
     noisy = process.noised(clean, t)
     if noisy.min() < 0 or noisy.max() >= size or (noise[noisy[noisy != clean]] == 0).any():
         yield "it produces tokens that its noise_distribution() rules out"
+
+    # In a large vocabulary the draws above meet each token too seldom to notice a spared one.
+    late = torch.full((len(tokens),), 1 - EDGE, dtype=torch.float64)
+    stays = (process.noised(tokens[:, None].repeat(1, 32), late) == tokens[:, None]).all(1)
+    if (torch.lerp(noise[tokens], noise.new_ones(()), process.keep(late))[stays] < 0.4).any():
+        yield "the share of tokens that it changes is off: it spares some"
 
     keep = process.keep(t)[:, None].expand_as(clean)
     chance = keep + (1 - keep) * noise[clean]

@@ -28,10 +28,13 @@ class TokenObjective:
         """Return clean ids, noisy ids, times, and the weight of each position in the loss."""
         process = self.process
         check_process(process)
+        if ids.device.type == "mps":
+            raise StudyError("tokens are drawn in float64, which MPS lacks; use the CPU")
         ids = ids.long()
         _check_ids(process, ids)
         if t is None:
             t = EDGE + (1 - 2 * EDGE) * spread_quantiles(len(ids)).to(ids.device)
+        t = t.clamp(EDGE, 1 - EDGE)
         noisy, weight = process.noised(ids, t), ~process.is_padding(ids)
         length = ids.shape[1]
         block = torch.arange(length, device=ids.device) // process.block_length(length)
@@ -54,10 +57,8 @@ class TokenObjective:
         """The rate at times t, summed over each sequence."""
         process, noise = self.process, self.process.noise.to(ids.device)
         rows, output, x, z, weight = _open_positions(process, network, ids, noisy, t, weight)
-        t = t.double()
         keep = process.keep(t)[rows]
-        # A central difference asks nothing of a user's schedule but alpha_t.
-        rate = (process.keep(t - 1e-6) - process.keep(t + 1e-6))[rows] / 2e-6 / keep
+        rate = process.decline(t)[rows] / keep
         log_scores = process.log_scores(output, z[:, None], keep[:, None])
 
         q_z = keep * (x == z) + (1 - keep) * noise[z]

@@ -101,6 +101,10 @@ class ForwardProcess(nn.Module):
         """κ(t) in float64, held off 0 and 1 so that its logs are finite."""
         return self.schedule.alpha_t(t.double()).double().clamp(1e-30, 1 - 1e-12)
 
+    def decline(self, t: Tensor) -> Tensor:
+        """−κ′(t), by a central difference, which asks nothing of a schedule but `alpha_t`."""
+        return (self.keep(t.double() - 1e-6) - self.keep(t.double() + 1e-6)) / 2e-6
+
     def is_padding(self, ids: Tensor) -> Tensor:
         return ids == (-1 if self.pad_token_id is None else self.pad_token_id)
 
@@ -112,7 +116,7 @@ class ForwardProcess(nn.Module):
         """The ids alone, every position at time t and padding untouched."""
         result = self(ids.clone(), t)
         return torch.where(
-            self.is_padding(ids), ids, result[0] if type(result) is tuple else result
+            self.is_padding(ids), ids, result[0] if isinstance(result, tuple) else result
         )
 
     def clean_logits(self, output: Tensor) -> Tensor:

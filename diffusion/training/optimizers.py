@@ -58,7 +58,8 @@ class Muon:
 def orthogonalise(matrices: Tensor) -> Tensor:
     """Push each matrix's singular values towards 1, by three Newton-Schulz steps."""
     tall = matrices.shape[1] > matrices.shape[2]
-    x = matrices
+    # Gradients behind a layer of zeros can be so small that their squares vanish.
+    x = matrices / matrices.abs().amax((1, 2), keepdim=True).clamp(min=1e-30)
     for step in range(3):
         gram = x.mT @ x if tall else x @ x.mT
         scale: Tensor | float = 1.0

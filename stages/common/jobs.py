@@ -74,6 +74,8 @@ class FrechetJob(NetworkJob):
     judges: tuple[str, ...]
     likelihood_images: int
     likelihood_cut_off: float | None
+    sampler_budgets: tuple[int, ...]
+    sample: SampleSettings
 
 
 class ReportJob(NetworkJob):

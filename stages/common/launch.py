@@ -1,5 +1,6 @@
 """Starting a stage, in one process or in several."""
 
+import gc
 import os
 import sys
 from collections.abc import Callable
@@ -10,6 +11,7 @@ from diffusion.core.ranks import under_torchrun
 
 
 def start(main: Callable[[], None]) -> None:
+    gc.freeze()  # Spares the collector, now and at exit, all that torch has imported.
     with one_line_errors():
         main()
 

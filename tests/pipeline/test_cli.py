@@ -74,7 +74,7 @@ def test_edit_and_inpaint(cli, rng):
         ("init .", "nothing was changed"),
         ("edit MODEL a.png --snr -1 -o b.png", "0 or more"),
         ("edit MODEL none.png --snr 1 -o b.png", "cannot read the image none.png"),
-        ("inpaint MODEL a.png --mask a.png -o b.png", "no white part"),
+        ("inpaint MODEL a.png --mask a.png -o b.png", "needs a white part"),
         ("sample a.png -o b.png", "not a checkpoint"),
         ("sample MODEL --sampler best -o b.png", "sampler: should be 'ancestral'"),
         ("score .", "has no judges"),

@@ -4,6 +4,7 @@ import json
 import numpy as np
 import pandas as pd
 from PIL import Image
+from pytest import approx
 
 from tests.helpers import ROOT, code_blocks
 
@@ -46,7 +47,7 @@ def test_more_samples_retrain_nothing(study):
 
 def test_added_arms_appear_and_a_twin_is_identical(study):
     added = ["+arms.twin.schedule=Linear", "+arms.sde.schedule=ve"]
-    added.append("+arms.sde.score.likelihood_images=2")
+    added += ["+arms.sde.score.likelihood_images=2", "+arms.twin.score.sampler_budgets=[3,30]"]
     ran = study.stages_run_by("exp", "run", *(f"--set-param={change}" for change in added))
     assert ran == {"configure", "report", *stages_of("twin", "sde")}
     summary = study.summary()
@@ -55,8 +56,12 @@ def test_added_arms_appear_and_a_twin_is_identical(study):
     for file in ("checkpoints/{}-0.safetensors", "samples/{}-0.npz"):
         twin, baseline = (study / f"data/{file.format(arm)}" for arm in ("twin", "baseline"))
         assert twin.read_bytes() == baseline.read_bytes()
-    for table in (study / "plots").glob("*.csv"):
-        assert set(pd.read_csv(table)["arm"]) == {"baseline", "candidate", "twin", "sde"}
+    for name in ("scores", "schedules", "loss", "denoising"):
+        arms = set(pd.read_csv(study / f"plots/{name}.csv")["arm"])
+        assert arms == {"baseline", "candidate", "twin", "sde"}
+    sweep = pd.read_csv(study / "plots/samplers.csv", index_col=["sampler", "evaluations", "judge"])
+    assert len(sweep) == 7 * 2 * 2
+    assert sweep["frechet"]["ancestral", 30, "conv"] == approx(summary["frechet"]["twin"], rel=1e-3)
 
 
 def test_a_queued_sweep_runs(study):
