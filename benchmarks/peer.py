@@ -1,0 +1,100 @@
+"""The published baseline's recipe, built on `diffusers`.
+
+It is project 26 of the image-generation guide in github.com/25621/ai-learning-guides.
+"""
+
+import copy
+import itertools
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+import torch
+from diffusers import DDPMScheduler, DPMSolverMultistepScheduler, UNet2DModel
+from torch import Tensor
+from torch.nn.functional import mse_loss
+
+from benchmarks.timing import best_time
+from diffusion.core.hardware import Hardware
+from diffusion.data import Images
+from diffusion.data.pixels import to_uint8, to_unit_range
+
+T = 300
+STEPS = 1000
+
+
+@dataclass(frozen=True)
+class Setup:
+    hardware: Hardware
+    layout: torch.memory_format
+    batch_size: int
+
+
+class Peer:
+    def __init__(self, schedule: str, images: Images, best: Hardware) -> None:
+        torch.manual_seed(0)
+        self.images, self.best = torch.as_tensor(images).to(best.device), best
+        _, size, _, channels = images.shape
+        self.network = UNet2DModel(
+            sample_size=size,
+            in_channels=channels,
+            out_channels=channels,
+            block_out_channels=(16, 32, 32),
+            layers_per_block=1,
+            norm_num_groups=8,
+            resnet_time_scale_shift="scale_shift",
+            down_block_types=("DownBlock2D", "DownBlock2D", "AttnDownBlock2D"),
+            up_block_types=("AttnUpBlock2D", "UpBlock2D", "UpBlock2D"),
+            attention_head_dim=32,
+        ).to(best.device)
+        linear = {"beta_start": 1e-4 * 1000 / T, "beta_end": 0.02 * 1000 / T}
+        betas = linear if schedule == "linear" else {"beta_schedule": "squaredcos_cap_v2"}
+        self.ddpm = DDPMScheduler(T, **betas)
+
+    def fastest_setups(self) -> tuple[Setup, Setup]:
+        """Try each precision, memory layout and sampling batch, for training and for sampling."""
+        precisions = {self.best, Hardware(self.best.device, torch.float32)}
+        layouts = torch.contiguous_format, torch.channels_last
+        setups = [Setup(*choice) for choice in itertools.product(precisions, layouts, (64, 256))]
+        training = min(
+            (setup for setup in setups if setup.batch_size == 64),
+            key=lambda setup: best_time(partial(copy.deepcopy(self).train, setup, 1)),
+        )
+        sampling = min(setups, key=lambda s: best_time(partial(self.sample, s, 256, 1), repeats=2))
+        return training, sampling
+
+    def train(self, setup: Setup, steps: int = STEPS) -> None:
+        network = self.network.to(memory_format=setup.layout).train()
+        weights = list(network.parameters())
+        average = [weight.detach().clone() for weight in weights]
+        optimizer = torch.optim.AdamW(weights, 3e-4, fused=True)
+        for _ in range(steps):
+            clean = to_unit_range(self.images[torch.randint(len(self.images), (setup.batch_size,))])
+            eps, t = torch.randn_like(clean), torch.randint(T, (len(clean),), device=clean.device)
+            with setup.hardware.autocast():
+                loss = mse_loss(network(self.ddpm.add_noise(clean, eps, t), t).sample, eps)
+            optimizer.zero_grad()
+            loss.backward()
+            optimizer.step()
+            with torch.no_grad():
+                torch._foreach_lerp_(average, weights, 1 - 0.995)
+        for weight, averaged in zip(weights, average, strict=True):
+            weight.detach().copy_(averaged)
+
+    @torch.no_grad()
+    def sample(self, setup: Setup, count: int, steps: int = T, solver: bool = False) -> Images:
+        dtype, device = setup.hardware.dtype, setup.hardware.device
+        network = copy.deepcopy(self.network).to(dtype=dtype, memory_format=setup.layout).eval()
+        # Thresholding at its default limit of 1 is the clamp that DDPMScheduler applies.
+        solving = DPMSolverMultistepScheduler.from_config(self.ddpm.config, thresholding=True)
+        scheduler: Any = solving if solver else copy.deepcopy(self.ddpm)
+        noise = to_unit_range(self.images[:count]).normal_()
+
+        def denoised(x: Tensor) -> Images:
+            scheduler.set_timesteps(steps, device)
+            for t in scheduler.timesteps:
+                x = scheduler.step(network(x.to(dtype), t).sample.float(), t, x).prev_sample
+            return to_uint8(x)
+
+        return np.concatenate([denoised(batch) for batch in noise.split(setup.batch_size)])

@@ -1,0 +1,186 @@
+"""The peer and this project in one run, scored by the same judges, reference and N."""
+
+import json
+import resource
+import tempfile
+from argparse import ArgumentParser
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch.utils.flop_counter import FlopCounterMode
+
+from benchmarks import peer
+from benchmarks.race_figure import race_figure
+from benchmarks.timing import RESULTS, best_time, command_time, describe, timed
+from diffusion.cli.new_study import create_study
+from diffusion.core import layout
+from diffusion.core.files import write_json
+from diffusion.core.hardware import choose_hardware
+from diffusion.data import Dataset, Images
+from diffusion.data.pixels import to_unit_range
+from diffusion.judges import Judge, train_judge
+from diffusion.metrics import nearest_distances
+from diffusion.metrics.sample_scores import score_samples
+from diffusion.models import ImageModel, build_model
+from diffusion.plotting.mosaic import square_mosaic
+from diffusion.plotting.style import save_figure
+from diffusion.sampling import generate
+from diffusion.settings import ModelSettings, SampleSettings, TrainSettings
+from diffusion.sources.pictures import write_png
+from diffusion.training import Trainer
+
+N = 1024
+JUDGES = ("conv", "dense")
+LADDER = (70, 100, 140, 200, 280, 400)
+SHORT = SampleSettings(n=N, sampler="dpmpp_2m_sde", steps=10)
+
+Entry = dict[str, Any]
+
+
+class Race:
+    def __init__(self, study: Path) -> None:
+        self.hardware = choose_hardware()
+        self.dataset = Dataset.load(study / layout.DATASET)
+        self.judges = {name: Judge.load(study / layout.judge_file(name)) for name in JUDGES}
+
+    @cached_property
+    def training_pixels(self) -> torch.Tensor:
+        return to_unit_range(self.dataset.train_images).flatten(1)
+
+    def nearest_training_image(self, images: Images) -> float:
+        """The median distance in pixels. Copies would lie nearer than held-out images do."""
+        pixels = to_unit_range(images[:256]).flatten(1)
+        return float(nearest_distances(pixels, self.training_pixels).median())
+
+    def entry(self, name: str, images: Images, training: float, sampling: float) -> Entry:
+        write_png(layout.SCRATCH / f"race/{name}.png", square_mosaic(images[:64]))
+        scores = {key: score_samples(net, self.dataset, images) for key, net in self.judges.items()}
+        entry = {
+            "training_seconds": training,
+            "sampling_seconds": sampling,
+            **{judge: scores[judge]["frechet"] for judge in JUDGES},
+            **{key: scores[JUDGES[0]][key] for key in ("floor", "precision", "recall")},
+            "nearest_training_image": self.nearest_training_image(images),
+        }
+        print(name, {key: round(value, 2) for key, value in entry.items()}, flush=True)
+        return entry
+
+    def new_model(self, schedule: str) -> ImageModel:
+        size, _, channels = self.dataset.train_images.shape[1:]
+        return build_model(ModelSettings(schedule=schedule), size, channels)
+
+    def ours(self, schedule: str, settings: TrainSettings, sampling: SampleSettings) -> Entry:
+        def train() -> ImageModel:
+            model, data = self.new_model(schedule), [torch.as_tensor(self.dataset.train_images)]
+            Trainer(model.network, model.objective(settings), data, settings).fit()
+            return model
+
+        model, training = timed(train)
+        samples, seconds = timed(lambda: generate(model, sampling))
+        name = f"{schedule}-ours-{settings.steps}"
+        return {"steps": settings.steps} | self.entry(name, samples.images, training, seconds)
+
+    def arm(self, schedule: str, equal_time: bool) -> Entry:
+        rival = peer.Peer(schedule, self.dataset.train_images, self.hardware)
+        setups = rival.fastest_setups()
+        _, training = timed(lambda: rival.train(setups[0]))
+        arm: Entry = {"peer_setups": list(map(repr, setups))}
+        for name, options in (("peer", ()), ("peer_solver", (20, True))):
+            images, seconds = timed(partial(rival.sample, setups[1], N, *options))
+            arm[name] = self.entry(f"{schedule}-{name}", images, training, seconds)
+        full = SampleSettings(n=N)
+        arm["default"] = self.ours(schedule, TrainSettings(), full)
+        arm["ladder"] = [self.ours(schedule, short_run(steps), SHORT) for steps in LADDER]
+        if equal_time:
+            pace = arm["default"]["training_seconds"] / arm["default"]["steps"]
+            arm["equal_time"] = self.ours(schedule, TrainSettings(steps=int(training / pace)), full)
+        return arm | {"ratios": ratios(arm)}
+
+    def share_of_peak(self, default: Entry) -> dict[str, float]:
+        square = torch.randn(2048, 2048).to(self.hardware.device, self.hardware.dtype)
+        peak = 2 * len(square) ** 3 / best_time(lambda: square @ square, repeats=10)
+        network = self.new_model("linear").network
+        with FlopCounterMode(display=False) as counter:
+            output = network(to_unit_range(self.dataset.train_images[:2]), torch.zeros(2))
+            forward = counter.get_total_flops() / 2
+            output.sum().backward()
+        trained = counter.get_total_flops() / 2 * default["steps"] * TrainSettings().batch_size
+        return {
+            "peak_gflops": peak / 1e9,
+            "forward_mflop": forward / 1e6,
+            "training": trained / default["training_seconds"] / peak,
+            "sampling": forward * N * peer.T / default["sampling_seconds"] / peak,
+        }
+
+    def whole_study(self, arms: dict[str, Entry]) -> Entry:
+        """A plain `dvc repro` in a new study, against the sum of the baseline's one-seed study."""
+        _, peer_seconds = timed(lambda: train_judge("pooled", self.dataset, 0, self.hardware))
+        for rival in (arm["peer"] for arm in arms.values()):
+            peer_seconds += rival["training_seconds"] + rival["sampling_seconds"] * 256 / N
+        with tempfile.TemporaryDirectory() as folder:
+            create_study(Path(folder))
+            seconds = command_time(Path(folder), "dvc", "repro")
+            summary = Path(folder, "metrics/summary.json").read_bytes()
+        ours = json.loads(summary)["frechet"]
+        return {
+            "seconds": seconds,
+            "peer_seconds": peer_seconds,
+            "largest_stage_mb": resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024,
+            "frechet": ours,
+            "times_lower": {
+                schedule: arms[schedule]["peer"]["conv"] / ours[role]
+                for schedule, role in (("linear", "baseline"), ("cosine", "candidate"))
+            },
+        }
+
+
+def short_run(steps: int) -> TrainSettings:
+    """For seconds of training, more steps on smaller batches do better than the defaults."""
+    return TrainSettings(steps=steps, batch_size=64, warmup_steps=5, muon_lr=0.035, cooldown=0.8)
+
+
+def ratios(arm: Entry) -> dict[str, float | None]:
+    def seconds(entry: Entry) -> float:
+        return float(entry["training_seconds"] + entry["sampling_seconds"])
+
+    def sooner(rival: Entry) -> float | None:
+        runs = [*arm["ladder"], arm["default"]]
+        as_good = [run for run in runs if all(run[judge] <= rival[judge] for judge in JUDGES)]
+        return seconds(rival) / seconds(as_good[0]) if as_good else None
+
+    rival, longest = arm["peer"], arm.get("equal_time")
+    return {
+        "sooner": sooner(rival),
+        "sooner_than_solver": sooner(arm["peer_solver"]),
+        "faster_sampling": rival["sampling_seconds"] / arm["default"]["sampling_seconds"],
+        **{f"lower_by_{judge}": rival[judge] / longest[judge] for judge in JUDGES if longest},
+    }
+
+
+def main() -> None:
+    parser = ArgumentParser(description=__doc__)
+    parser.add_argument("--name", default="mnist", help="of the files in benchmarks/results")
+    parser.add_argument("--study", type=Path, default=Path(), help="has the data and the judges")
+    parser.add_argument("--brief", action="store_true", help="linear only, and no `dvc repro`")
+    parser.add_argument("--speed-only", action="store_true", help="no run as long as the peer's")
+    options = parser.parse_args()
+    race = Race(options.study)
+    schedules = ["linear"] if options.brief else ["linear", "cosine"]
+    arms = {schedule: race.arm(schedule, not options.speed_only) for schedule in schedules}
+    results = {
+        "machine": describe(race.hardware),
+        "arms": arms,
+        "held_out_nearest": race.nearest_training_image(race.dataset.held_out_images),
+        "share_of_peak": race.share_of_peak(arms["linear"]["default"]),
+    }
+    if not options.brief:
+        results["whole_study"] = race.whole_study(arms)
+    write_json(RESULTS / f"{options.name}.json", results)
+    save_figure(race_figure(arms), RESULTS / f"{options.name}.png")
+    print(json.dumps(results | {"arms": {name: arms[name]["ratios"] for name in arms}}, indent=2))
+
+
+if __name__ == "__main__":
+    main()

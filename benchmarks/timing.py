@@ -1,0 +1,49 @@
+"""Clocks, and a record of the machine that they ran on."""
+
+import platform
+import re
+import subprocess
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import TypeVar
+
+import torch
+
+from diffusion.core.hardware import Hardware
+
+RESULTS = Path(__file__).parent / "results"
+
+_Result = TypeVar("_Result")
+
+
+def timed(work: Callable[[], _Result]) -> tuple[_Result, float]:
+    start = time.perf_counter()
+    result = work()
+    if torch.accelerator.is_available():
+        torch.accelerator.synchronize()
+    return result, time.perf_counter() - start
+
+
+def best_time(work: Callable[[], object], repeats: int = 3) -> float:
+    work()
+    return min(timed(work)[1] for _ in range(repeats))
+
+
+def command_time(folder: Path, *words: object) -> float:
+    command = list(map(str, words))
+    return timed(lambda: subprocess.run(command, cwd=folder, check=True, capture_output=True))[1]
+
+
+def describe(hardware: Hardware) -> dict[str, object]:
+    if hardware.device.type == "cuda":
+        name = torch.cuda.get_device_name()
+    else:
+        name = re.sub(r"\s+", " ", torch.cpu.get_capabilities().get("cpu_name", platform.machine()))
+    return {
+        "device": name,
+        "threads": torch.get_num_threads(),
+        "instructions": torch.backends.cpu.get_cpu_capability(),
+        "precision": str(hardware.dtype),
+        "torch": torch.__version__,
+    }
