@@ -1,17 +1,21 @@
 PYTHON ?= python3
 JOBS ?= 1
+STUDIES ?= $(notdir $(wildcard studies/*))
 # DVC starts each stage with `python`, which must be the venv's.
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 BIN := .venv/bin
 READY := .venv/.ready
+SIDE_BY_SIDE := $(if $(filter 1,$(JOBS)),,python -m stages.side_by_side $(JOBS) &&)
+# `env` searches the exported PATH, which some versions of make would not.
+REPRO := $(SIDE_BY_SIDE) env dvc repro
 
-.PHONY: study test bench
+.PHONY: study studies test bench
 
 study: $(READY)
-ifneq ($(JOBS),1)
-	$(BIN)/python -m stages.side_by_side $(JOBS)
-endif
-	$(BIN)/dvc repro
+	$(REPRO)
+
+studies: $(READY)
+	set -e; for name in $(STUDIES); do (cd studies/$$name; $(REPRO)); done
 
 test: $(READY)
 	$(BIN)/ruff check .

@@ -6,13 +6,13 @@ import tempfile
 from argparse import ArgumentParser
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any
 
 import torch
 from torch.utils.flop_counter import FlopCounterMode
 
 from benchmarks import peer
 from benchmarks.race_figure import race_figure
+from benchmarks.ratios import JUDGES, Entry, ratios
 from benchmarks.timing import RESULTS, best_time, command_time, describe, timed
 from diffusion.cli.new_study import create_study
 from diffusion.core import layout
@@ -32,11 +32,8 @@ from diffusion.sources.pictures import write_png
 from diffusion.training import Trainer
 
 N = 1024
-JUDGES = ("conv", "dense")
 LADDER = (70, 100, 140, 200, 280, 400)
 SHORT = SampleSettings(n=N, sampler="dpmpp_2m_sde", steps=10)
-
-Entry = dict[str, Any]
 
 
 class Race:
@@ -139,24 +136,6 @@ class Race:
 def short_run(steps: int) -> TrainSettings:
     """For seconds of training, more steps on smaller batches do better than the defaults."""
     return TrainSettings(steps=steps, batch_size=64, warmup_steps=5, muon_lr=0.035, cooldown=0.8)
-
-
-def ratios(arm: Entry) -> dict[str, float | None]:
-    def seconds(entry: Entry) -> float:
-        return float(entry["training_seconds"] + entry["sampling_seconds"])
-
-    def sooner(rival: Entry) -> float | None:
-        runs = [*arm["ladder"], arm["default"]]
-        as_good = [run for run in runs if all(run[judge] <= rival[judge] for judge in JUDGES)]
-        return seconds(rival) / seconds(as_good[0]) if as_good else None
-
-    rival, longest = arm["peer"], arm.get("equal_time")
-    return {
-        "sooner": sooner(rival),
-        "sooner_than_solver": sooner(arm["peer_solver"]),
-        "faster_sampling": rival["sampling_seconds"] / arm["default"]["sampling_seconds"],
-        **{f"lower_by_{judge}": rival[judge] / longest[judge] for judge in JUDGES if longest},
-    }
 
 
 def main() -> None:

@@ -8,7 +8,7 @@ from diffusion.core.errors import StudyError
 from diffusion.core.plugins import load_plugins, plugin_files
 from diffusion.models.pixel_tokens import pixel_process
 from diffusion.sampling.grids import KARRAS, make_grid
-from diffusion.schedules import SCHEDULES, make_keep_schedule, make_schedule
+from diffusion.schedules import SCHEDULES, STATIC, make_keep_schedule, make_schedule
 from diffusion.settings import Arm, Study, read_params
 from diffusion.sources import check_source
 from diffusion.tokens import PROCESSES
@@ -83,9 +83,9 @@ def check_arm(study: Study, name: str, arm: Arm) -> None:
         schedule = make_schedule(arm.schedule, arm.T, arm.shift)
         make_grid(schedule)
     with blaming("shift" if arm.shift else "schedule"):
-        if (left := float(schedule.alpha_bar[-1])) > 0.01:
+        if (left := float(schedule.alpha_bar[-1])) > STATIC:
             raise StudyError(
-                f"the schedule must end in noise, with ᾱ ≤ 0.01, and ends at {left:.3f}"
+                f"the schedule must end in noise, with ᾱ ≤ {STATIC}, and ends at {left:.3f}"
             )
     with blaming("sample.grid"):
         make_grid(schedule, None, arm.sample.grid)

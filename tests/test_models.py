@@ -11,6 +11,7 @@ from diffusion.models import load_model, save_model
 from diffusion.networks import UNet
 from diffusion.sampling import generate
 from diffusion.schedules import SCHEDULES, Level, register_schedule
+from diffusion.score_sde import ScoreSDEModel
 from diffusion.settings import NetworkSettings, SampleSettings
 from tests.helpers import ROOT, jolted, tiny_model
 
@@ -78,6 +79,13 @@ def test_files_of_format_1_still_open(name, cpu):
     stored = Samples.load(ROOT / f"tests/stored/{name}-1.npz")
     again = generate(model, FEW, hardware=cpu).images
     assert np.abs(again.astype(int) - stored.images).max() <= 1
+
+
+def test_a_score_model_of_format_1_still_opens():
+    model = ScoreSDEModel.from_pretrained(ROOT / "tests/stored/score-model-1")
+    stored = np.load(ROOT / "tests/stored/score-model-1/example.npz")
+    score = model.score(torch.tensor(stored["x"]), torch.tensor(stored["t"]))
+    assert np.allclose(score.detach(), stored["score"], atol=1e-4)
 
 
 def test_bad_checkpoints_are_named(tmp_path):

@@ -84,3 +84,8 @@ def test_a_budget_series_differs_in_training_steps_alone():
     longer = {"train": {"steps": 9999}}
     found = results(dict.fromkeys("abc", (1, 2)), {"b": longer, "c": longer | {"target": "eps"}})
     assert found.budget_series == [["a", "b"]]
+
+
+def test_the_report_gives_each_schedules_share_of_static():
+    report = write_report(results(dict.fromkeys("ab", (1, 2)), {"a": {"schedule": "linear"}}))
+    assert "| 0.330 |\n| cosine | 0.899 | 0.494 | 0.094 | 0.067 |" in report

@@ -59,6 +59,8 @@ def test_an_arm_overrides_only_what_it_names(params):
         ("arms: {a: , b: }\nagainst: {a: b, b: a}", "paired twice"),
         ("arms: {a: , b: {sample: {n: 9}}}\nagainst: {a: b}", "cannot be compared"),
         ("score: {sampler_budgets: [301]}", "score.sampler_budgets: the schedule has 300 steps"),
+        ("score: {sampler_budgets: [5, 5]}", "score.sampler_budgets: should all differ"),
+        ("features: {judges: [conv, Conv]}", "features.judges: should all differ"),
         ("T: 2.5", "T: should be a valid integer"),
         ("T: true", "T: should be a number"),
         ("T: 20\nschedule: linear", "needs T of 21 or more"),

@@ -11,6 +11,7 @@ from matplotlib.ticker import LogFormatter
 from diffusion.plotting.style import GREY, colour, dash, new_figure
 from diffusion.reporting.results import Results
 from diffusion.reporting.statistics import Estimate
+from diffusion.schedules import STATIC
 
 _MOST_CLASSES = 30
 
@@ -50,9 +51,11 @@ def schedules_figure(results: Results, table: pd.DataFrame) -> Figure:
     _lines(right, results, table, "t", "log_snr")
     left.set(xlabel="time, t / T", ylabel="ᾱ", title="How much signal is left")
     right.set(xlabel="time, t / T", ylabel="log-SNR", title="The same, as log-SNR")
-    static = math.log(0.01 / 0.99)
+    static = math.log(STATIC / (1 - STATIC))
     right.axhline(static, color=GREY, linestyle=":", linewidth=1)
-    right.annotate("near-pure static: ᾱ < 0.01", (0, static - 0.4), va="top", color=GREY, size=8)
+    right.annotate(
+        f"near-pure static: ᾱ < {STATIC}", (0, static - 0.4), va="top", color=GREY, size=8
+    )
     return with_legend(figure)
 
 

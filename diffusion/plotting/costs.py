@@ -17,8 +17,8 @@ def _seeds_and_mean(axes: Axes, points: pd.DataFrame, x: str, index: int, label:
     axes.plot(points.groupby(x)["frechet"].mean(), color=colour(index), label=label)
 
 
-def _finish(axes: Axes, ticks: Sequence[int], floor: float) -> None:
-    axes.axhline(floor, color=GREY, linestyle="--", linewidth=1, label="floor")
+def _finish(axes: Axes, ticks: Sequence[int], floors: set[float]) -> None:
+    axes.hlines(sorted(floors), ticks[0], ticks[-1], GREY, "dashed", linewidth=1, label="floor")
     use_log_axis(axes, "x")
     use_log_axis(axes, "y")
     axes.set_xticks(ticks, [f"{tick:,}" for tick in ticks])
@@ -29,14 +29,18 @@ def budget_figure(results: Results, scores: pd.DataFrame) -> Figure:
     """A line for each set of arms that differ in `train.steps` alone."""
     steps = {name: arm.train.steps for name, arm in results.arms.items()}
     scores = scores.assign(steps=scores["arm"].map(steps))
+    series = results.budget_series
+    labels = [results.description(arms[0]) for arms in series]
+    if len(set(labels)) < len(labels):
+        labels = [", ".join(arms) for arms in series]
     figure = new_figure(1 + 3.25 * len(results.judges), 3.2)
     panels = figure.subplots(1, len(results.judges), squeeze=False)[0]
     for axes, judge in zip(panels, results.judges, strict=True):
-        for index, arms in enumerate(results.budget_series):
+        for index, arms in enumerate(series):
             points = scores[scores["arm"].isin(arms) & (scores["judge"] == judge)]
-            _seeds_and_mean(axes, points, "steps", index, results.description(arms[0]))
-        ticks = sorted({steps[arm] for arms in results.budget_series for arm in arms})
-        _finish(axes, ticks, results.floor(results.budget_series[0][0], judge))
+            _seeds_and_mean(axes, points, "steps", index, labels[index])
+        ticks = sorted({steps[arm] for arms in series for arm in arms})
+        _finish(axes, ticks, {results.floor(arms[0], judge) for arms in series})
         axes.set(xlabel="training steps", ylabel="Fréchet distance", title=f"judge: {judge}")
     figure.suptitle("Each seed (○) and their mean, by training budget")
     return with_legend(figure)
@@ -50,7 +54,7 @@ def samplers_figure(results: Results, sweep: pd.DataFrame) -> Figure:
         rows = sweep[(sweep["arm"] == arm) & (sweep["judge"] == judge)]
         for index, (sampler, points) in enumerate(rows.groupby("sampler", sort=False)):
             _seeds_and_mean(axes, points, "evaluations", index, str(sampler))
-        _finish(axes, sorted(set(rows["evaluations"])), results.floor(arm))
+        _finish(axes, sorted(set(rows["evaluations"])), {results.floor(arm)})
         axes.set(xlabel="network evaluations", title=results.label(arm))
     panels[0].set_ylabel(f"Fréchet distance, by {judge}")
     figure.suptitle("Each seed (○) and their mean, by sampler")

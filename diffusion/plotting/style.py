@@ -27,9 +27,9 @@ STYLE = {
 }
 
 
-def new_figure(width: float, height: float, layout: str = "constrained") -> Figure:
+def new_figure(width: float, height: float) -> Figure:
     mpl.rcParams.update(STYLE)  # type: ignore[arg-type]
-    return Figure((width, height), dpi=200, layout=layout)  # type: ignore[arg-type]
+    return Figure((width, height), dpi=200, layout="constrained")
 
 
 def colour(index: int) -> str:

@@ -3,10 +3,13 @@
 from collections.abc import Iterable, Sequence
 from statistics import fmean
 
+import torch
+
 from diffusion.reporting.results import Results
 from diffusion.reporting.statistics import Estimate
 from diffusion.reporting.summary import SAMPLE_MEASURES
 from diffusion.reporting.tables import sampler_table
+from diffusion.schedules import STATIC, make_keep_schedule
 
 _LIKELIHOODS = {
     "bits_per_dim": "Bits per dimension",
@@ -35,6 +38,9 @@ def write_report(results: Results) -> str:
         "![Each seed's score](../plots/scores.png)",
         *_likelihoods(results),
         *_samplers(results),
+        "## Schedules",
+        _schedules(results),
+        "## Samples",
         "![Samples](../plots/samples.png)",
     ]
     return "\n\n".join(paragraphs) + "\n"
@@ -54,8 +60,7 @@ def _verdicts(results: Results) -> Iterable[str]:
         ]
         yield table([*header, "Verdict"], rows)
         yield "A difference is the arm's distance less the other's, paired by seed, under a judge."
-    if len(results.comparisons) > 1:
-        yield f"These intervals are widened to hold for {len(results.comparisons)} comparisons."
+    yield from _widening(len(results.comparisons))
     if len(results.groups) > 1:
         yield (
             "Arms in different tables differ in their reference images or number of samples, "
@@ -63,6 +68,22 @@ def _verdicts(results: Results) -> Iterable[str]:
         )
     elif not results.comparisons:
         yield "One arm has nothing to be compared with."
+
+
+def _widening(comparisons: int) -> Iterable[str]:
+    if comparisons > 1:
+        yield f"The differences' intervals are widened to hold for {comparisons} comparisons."
+
+
+def _schedules(results: Results) -> str:
+    times, rows = (0.2, 0.5, 0.8), {}
+    for name, arm in results.arms.items():
+        keep = make_keep_schedule(arm.schedule, arm.T, arm.shift).alpha_t
+        static = keep(torch.arange(1, arm.T + 1, dtype=torch.float64) / arm.T) < STATIC
+        figures = [*keep(torch.tensor(times, dtype=torch.float64)), static.double().mean()]
+        rows[results.description(name)] = [f"{figure:.3f}" for figure in figures]
+    header = ["Schedule", *(f"ᾱ at t/T = {t}" for t in times), f"Share of steps with ᾱ < {STATIC}"]
+    return table(header, [[name, *figures] for name, figures in rows.items()])
 
 
 def _scores(results: Results, arms: list[str]) -> str:
@@ -101,6 +122,7 @@ def _likelihoods(results: Results) -> Iterable[str]:
         if rows:
             yield "## Likelihood" if measure == "bits_per_dim" else "## Token bound"
             yield table(["Arm", title, "Standard error over images", "Against", "Difference"], rows)
+            yield from _widening(len(gaps))
     cut_offs = [value for arm in results.arms for value in results.model_values(arm, "cut_off")]
     if cut_offs:
         yield f"Bits per dimension are all taken with a log-SNR cut-off of {cut_offs[0]:.2f}."

@@ -91,16 +91,17 @@ class Results:
 
     def model_differences(self, measure: str) -> dict[str, tuple[str, Estimate]]:
         """For each arm in a pair with a likelihood on both sides: the other arm, and the gap."""
+
+        def images(name: str) -> int | None:
+            return None if self.arms[name].levels else self.arms[name].score.likelihood_images
+
         values = {arm: self.model_values(arm, measure) for arm in self.arms}
         pairs = [
             (arm, other)
             for arm, other in self.pairs
-            if values[arm] and values[other] and self._scored_alike(arm, other)
+            if values[arm] and values[other] and images(arm) == images(other)
         ]
         return {
             arm: (other, Estimate.of_difference(values[arm], values[other], len(pairs)))
             for arm, other in pairs
         }
-
-    def _scored_alike(self, *arms: str) -> bool:
-        return len({self.arms[arm].score.likelihood_images for arm in arms}) == 1

@@ -1,6 +1,6 @@
 """Noise schedules: DDPM tables, SDEs, and the keep probabilities of token processes."""
 
-from diffusion.schedules.base import Level, NoiseSchedule, Schedule
+from diffusion.schedules.base import STATIC, Level, NoiseSchedule, Schedule
 from diffusion.schedules.catalogue import (
     SCHEDULES,
     make_beta_schedule,
@@ -14,6 +14,7 @@ from diffusion.schedules.tables import TableSchedule, betas_from_alpha_bar
 
 __all__ = [
     "SCHEDULES",
+    "STATIC",
     "VESDE",
     "VPSDE",
     "Level",

@@ -11,6 +11,9 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+STATIC = 0.01
+"""Below this ᾱ, an image is near-pure static."""
+
 
 class NoiseSchedule(ABC):
     """A schedule for tokens."""

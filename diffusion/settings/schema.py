@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import ConfigDict, Field, field_validator, model_validator
 
 from diffusion.core.errors import StudyError
-from diffusion.settings.section import AnyCase, Name, Real, Section, Whole
+from diffusion.settings.section import AnyCase, Distinct, Name, Real, Section, Whole
 
 Target = Literal["eps", "x0", "v"]
 Weighting = Literal["sigmoid", "min_snr", "none"]
@@ -17,6 +17,7 @@ JudgeName = Literal["conv", "dense", "pooled", "published"]
 
 MAX_IMAGE_SIZE = 128
 _Steps = Annotated[Whole, Field(ge=1, le=10_000_000)]
+_Levels = Annotated[Whole, Field(ge=1, le=100_000)]
 _Width = Annotated[Whole, Field(ge=1, le=2048)]
 _Rate = Annotated[Real, Field(gt=0)]
 
@@ -118,7 +119,7 @@ class TrainSettings(Section):
 
 class FeatureSettings(Section):
     steps: _Steps = 900
-    judges: Annotated[tuple[Annotated[JudgeName, AnyCase], ...], Field(min_length=1)] = (
+    judges: Annotated[tuple[Annotated[JudgeName, AnyCase], ...], Field(min_length=1), Distinct] = (
         "conv",
         "dense",
     )
@@ -127,14 +128,14 @@ class FeatureSettings(Section):
 class SampleSettings(Section):
     n: Annotated[Whole, Field(ge=1, le=200_000)] = 1024
     sampler: Annotated[SamplerName, AnyCase] = "ancestral"
-    steps: Annotated[Whole, Field(ge=1, le=100_000)] | None = None
+    steps: _Levels | None = None
     grid: Name | None = None
     clamp: bool = True
 
 
 class ScoreSettings(Section):
     likelihood_images: Annotated[Whole, Field(ge=0, le=100_000)] = 0
-    sampler_budgets: tuple[Annotated[Whole, Field(ge=1, le=100_000)], ...] = ()
+    sampler_budgets: Annotated[tuple[_Levels, ...], Distinct] = ()
 
     @field_validator("likelihood_images")
     @classmethod

@@ -2,7 +2,14 @@
 
 from typing import Annotated, Any, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    ValidationError,
+    model_validator,
+)
 
 from diffusion.core.errors import StudyError
 from diffusion.core.registry import canonical_name
@@ -14,6 +21,13 @@ def _not_a_flag(value: object) -> object:
     return value
 
 
+def _all_different(values: tuple[object, ...]) -> tuple[object, ...]:
+    if len(set(values)) < len(values):
+        raise ValueError("should all differ: a repeat adds no evidence")
+    return values
+
+
+Distinct = AfterValidator(_all_different)
 AnyCase = BeforeValidator(lambda value: canonical_name(value) if isinstance(value, str) else value)
 Name = Annotated[str, AnyCase]
 Whole = Annotated[int, BeforeValidator(_not_a_flag)]

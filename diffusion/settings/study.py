@@ -10,7 +10,7 @@ from ruamel.yaml.error import YAMLError
 
 from diffusion.core.errors import StudyError
 from diffusion.settings.schema import Arm, ComputeSettings, DataSettings, FeatureSettings
-from diffusion.settings.section import validated
+from diffusion.settings.section import Distinct, validated
 
 
 class Study(Arm):
@@ -18,20 +18,15 @@ class Study(Arm):
 
     # Strict, because DVC names stages after the seeds as they are typed: 1.0 is not 1.
     seeds: Annotated[
-        tuple[Annotated[StrictInt, Field(ge=0)], ...], Field(min_length=1, max_length=1000)
+        tuple[Annotated[StrictInt, Field(ge=0)], ...],
+        Field(min_length=1, max_length=1000),
+        Distinct,
     ]
     arms: Annotated[dict[str, dict[str, Any]], Field(min_length=1, max_length=100)]
     against: dict[str, str] = Field(default_factory=dict)
     data: DataSettings = DataSettings()
     features: FeatureSettings = FeatureSettings()
     compute: ComputeSettings = ComputeSettings()
-
-    @field_validator("seeds")
-    @classmethod
-    def _distinct(cls, seeds: tuple[int, ...]) -> tuple[int, ...]:
-        if len(set(seeds)) < len(seeds):
-            raise ValueError("should all differ: a repeated seed adds no evidence")
-        return seeds
 
     @field_validator("arms", mode="before")
     @classmethod

@@ -8,6 +8,7 @@ from PIL import Image
 
 from diffusion.cli import main, parser
 from diffusion.sampling import SAMPLERS
+from tests.helpers import code_blocks
 
 
 @pytest.fixture
@@ -45,6 +46,12 @@ def test_sample_writes_a_sheet_or_a_folder_that_can_be_scored(cli):
     assert np.abs(pixels("sheet.png")[:12, 13:] - pixels("many/000001.png").astype(int)).max() <= 1
     scores = json.loads(cli("score many --study STUDY"))
     assert scores["conv"]["n"] == 70 and scores["conv"]["frechet"] > scores["conv"]["floor"]
+
+
+def test_the_docs_commands_run(study):
+    (commands,) = code_blocks("docs/command-line.md", "sh")
+    assert study.run("sh", "-ec", commands).endswith("258\n")
+    assert len(list((study / "edited").glob("*.png"))) == 2
 
 
 def test_held_out_images_score_zero(cli, finished):

@@ -19,6 +19,8 @@ def locked_stages(folder):
 
 
 def files_under(path):
+    if path.is_symlink():
+        return [path]
     found = [path] if path.is_file() else path.rglob("*")
     return [file for file in found if file.is_file() and "__pycache__" not in file.parts]
 
@@ -26,7 +28,7 @@ def files_under(path):
 def copy_files(source, names, target):
     for file in (file for name in names for file in files_under(source / name)):
         (target / file.relative_to(source)).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(file, target / file.relative_to(source))
+        shutil.copyfile(file, target / file.relative_to(source), follow_symlinks=False)
 
 
 @pytest.mark.parametrize("name", STAGES)
@@ -63,7 +65,7 @@ def test_an_install_from_git_makes_the_same_study(install, finished, tmp_path):
     assert "60,000 training and 10,000 held-out" in study.run("dvc", "repro", "fetch")
 
 
-def stale_results(source, scratch):
+def stale_results(source, scratch, study=""):
     """What differs between the lock and the committed code, settings and results.
 
     A fresh clone has no checkpoints or samples, so those are checked within the lock: each
@@ -71,8 +73,8 @@ def stale_results(source, scratch):
     """
     names = TinyStudy(source).run("git", "ls-files").splitlines()
     copy_files(source, [name for name in names if (source / name).exists()], scratch)
-    clone = TinyStudy(scratch)
-    clone.run("git", "init")
+    TinyStudy(scratch).run("git", "init")
+    clone = TinyStudy(scratch / study)
     clone.stage("configure")
     stale = []
     for stage, changes in json.loads(clone.run("dvc", "status", "--json")).items():
@@ -83,7 +85,7 @@ def stale_results(source, scratch):
                 for path, state in details.items()
                 if not (path.startswith("data/") and state in ("deleted", "not in cache"))
             ]
-    stages = locked_stages(source)
+    stages = locked_stages(source / study)
     written = {out["path"]: out["md5"] for stage in stages.values() for out in stage["outs"]}
     for folder in {str(Path(path).parent) for path in written}:
         inside = sorted(path for path in written if str(Path(path).parent) == folder)
@@ -97,8 +99,9 @@ def stale_results(source, scratch):
     ]
 
 
-def test_the_committed_results_are_fresh(tmp_path):
-    assert not stale_results(ROOT, tmp_path), "run `make study`, and commit what it changes"
+@pytest.mark.parametrize("study", ["", *(f"studies/{s.name}" for s in ROOT.glob("studies/*/"))])
+def test_the_committed_results_are_fresh(tmp_path, study):
+    assert not stale_results(ROOT, tmp_path, study), "rerun the study, and commit what it changes"
 
 
 def test_stale_results_are_caught(study, tmp_path):

@@ -1,0 +1,13 @@
+# Linear and cosine after a fifth of the default training, all of it, and four times as much.
+seeds: [0, 1, 2]
+arms:
+  linear_200: {schedule: linear, train: {steps: 200}}
+  cosine_200: {schedule: cosine, train: {steps: 200}}
+  linear: {schedule: linear}
+  cosine: {schedule: cosine}
+  linear_4000: {schedule: linear, train: {steps: 4000}}
+  cosine_4000: {schedule: cosine, train: {steps: 4000}}
+against: {cosine_200: linear_200, cosine: linear, cosine_4000: linear_4000}
+
+data: {path: ../../data/mnist}
+compute: {reuse: ../../.scratch/trainings}
