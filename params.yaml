@@ -33,7 +33,7 @@ forward_process:
   levels: 2
 
 train:
-  steps: 1000
+  steps: 900
   batch_size: 96
   weighting: sigmoid
   optimizer: muon

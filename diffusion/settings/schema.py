@@ -104,7 +104,7 @@ class ModelSettings(Section):
 
 
 class TrainSettings(Section):
-    steps: _Steps = 1000
+    steps: _Steps = 900
     batch_size: Annotated[Whole, Field(ge=1, le=8192)] = 96
     weighting: Annotated[Weighting, AnyCase] = "sigmoid"
     optimizer: Annotated[Literal["muon", "adamw"], AnyCase] = "muon"

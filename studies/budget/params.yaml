@@ -1,4 +1,4 @@
-# Linear and cosine after a fifth of the default training, all of it, and four times as much.
+# Linear and cosine after 200 training steps, the default 900, and 4,000.
 seeds: [0, 1, 2]
 arms:
   linear_200: {schedule: linear, train: {steps: 200}}
