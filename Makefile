@@ -26,6 +26,7 @@ test: $(READY)
 bench: $(READY)
 	$(BIN)/dvc repro features
 	$(BIN)/python -m benchmarks.race
+	$(BIN)/python -m benchmarks.whole_study
 
 $(READY): pyproject.toml constraints.txt
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv

@@ -1,8 +1,6 @@
 """The peer and this project in one run, scored by the same judges, reference and N."""
 
 import json
-import resource
-import tempfile
 from argparse import ArgumentParser
 from functools import cached_property, partial
 from pathlib import Path
@@ -13,14 +11,13 @@ from torch.utils.flop_counter import FlopCounterMode
 from benchmarks import peer
 from benchmarks.race_figure import race_figure
 from benchmarks.ratios import JUDGES, Entry, ratios
-from benchmarks.timing import RESULTS, best_time, command_time, describe, timed
-from diffusion.cli.new_study import create_study
+from benchmarks.timing import RESULTS, best_time, describe, timed
 from diffusion.core import layout
 from diffusion.core.files import write_json
 from diffusion.core.hardware import choose_hardware
 from diffusion.data import Dataset, Images
 from diffusion.data.pixels import to_unit_range
-from diffusion.judges import Judge, train_judge
+from diffusion.judges import Judge
 from diffusion.metrics import nearest_distances
 from diffusion.metrics.sample_scores import score_samples
 from diffusion.models import ImageModel, build_model
@@ -111,27 +108,6 @@ class Race:
             "sampling": forward * N * peer.T / default["sampling_seconds"] / peak,
         }
 
-    def whole_study(self, arms: dict[str, Entry]) -> Entry:
-        """A plain `dvc repro` in a new study, against the sum of the baseline's one-seed study."""
-        _, peer_seconds = timed(lambda: train_judge("pooled", self.dataset, 0, self.hardware))
-        for rival in (arm["peer"] for arm in arms.values()):
-            peer_seconds += rival["training_seconds"] + rival["sampling_seconds"] * 256 / N
-        with tempfile.TemporaryDirectory() as folder:
-            create_study(Path(folder))
-            seconds = command_time(Path(folder), "dvc", "repro")
-            summary = Path(folder, "metrics/summary.json").read_bytes()
-        ours = json.loads(summary)["frechet"]
-        return {
-            "seconds": seconds,
-            "peer_seconds": peer_seconds,
-            "largest_stage_mb": resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024,
-            "frechet": ours,
-            "times_lower": {
-                schedule: arms[schedule]["peer"]["conv"] / ours[role]
-                for schedule, role in (("linear", "baseline"), ("cosine", "candidate"))
-            },
-        }
-
 
 def short_run(steps: int) -> TrainSettings:
     """For seconds of training, more steps on smaller batches do better than the defaults."""
@@ -142,7 +118,7 @@ def main() -> None:
     parser = ArgumentParser(description=__doc__)
     parser.add_argument("--name", default="mnist", help="of the files in benchmarks/results")
     parser.add_argument("--study", type=Path, default=Path(), help="has the data and the judges")
-    parser.add_argument("--brief", action="store_true", help="linear only, and no `dvc repro`")
+    parser.add_argument("--brief", action="store_true", help="linear only")
     parser.add_argument("--speed-only", action="store_true", help="no run as long as the peer's")
     options = parser.parse_args()
     race = Race(options.study)
@@ -154,8 +130,6 @@ def main() -> None:
         "held_out_nearest": race.nearest_training_image(race.dataset.held_out_images),
         "share_of_peak": race.share_of_peak(arms["linear"]["default"]),
     }
-    if not options.brief:
-        results["whole_study"] = race.whole_study(arms)
     write_json(RESULTS / f"{options.name}.json", results)
     save_figure(race_figure(arms), RESULTS / f"{options.name}.png")
     print(json.dumps(results | {"arms": {name: arms[name]["ratios"] for name in arms}}, indent=2))
