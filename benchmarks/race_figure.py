@@ -3,6 +3,7 @@
 from typing import Any
 
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator
 
 from diffusion.plotting.charts import use_log_axis
 from diffusion.plotting.style import GREY, colour, new_figure
@@ -23,6 +24,7 @@ def race_figure(arms: dict[str, dict[str, Any]]) -> Figure:
             axes.plot(seconds, [run["conv"] for run in runs], marks, c=colour(ink), label=label)
         axes.axhline(arm["peer"]["floor"], color=GREY, linestyle=":", label="floor")
         use_log_axis(axes, "x")
+        axes.xaxis.set_minor_locator(LogLocator(subs=[3]))
         use_log_axis(axes, "y")
         axes.set(title=schedule, xlabel="seconds to train and draw 1,024 samples")
     panels[0].set_ylabel("Fréchet distance")

@@ -1,7 +1,7 @@
 # Five schedules at T = 300, and the first two at other values of T.
 seeds: [0, 1, 2]
 arms:
-  linear: {schedule: linear, score: &scored {likelihood_images: 32}}
+  linear: {schedule: linear, score: &scored {likelihood_images: 64}}
   cosine: {schedule: cosine, score: *scored}
   # 2·log(64 / 28), which carries cosine from the 64×64 images it was made for to 28×28.
   shifted: {schedule: cosine, shift: 1.65, score: *scored}

@@ -1,7 +1,7 @@
 # Three SDEs under the default sampler, and under two others at 99 network evaluations each.
 seeds: [0, 1, 2]
 arms:
-  vp: {schedule: vp, score: &scored {likelihood_images: 32}}
+  vp: {schedule: vp, score: &scored {likelihood_images: 64}}
   ve: {schedule: ve, score: *scored}
   subvp: {schedule: subvp, score: *scored}
   vp_pc: {schedule: vp, sample: &pc {sampler: predictor_corrector, steps: 50}}
