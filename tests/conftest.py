@@ -13,6 +13,14 @@ from diffusion.sources import load_dataset
 from tests.helpers import ROOT
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """One worker takes the library's tests, while the other builds the pipeline tests' study."""
+    for item in items:
+        if item.path.parent.name != "pipeline":
+            item.add_marker(pytest.mark.xdist_group("library"))
+
+
 @pytest.fixture(autouse=True)
 def _seeded():
     torch.manual_seed(0)

@@ -7,7 +7,6 @@ from diffusion.sampling import make_grid, walk
 from diffusion.schedules import make_beta_schedule, make_schedule
 from tests.helpers import gaussian_denoiser
 
-pytestmark = pytest.mark.xdist_group("diffusers")
 NAMES = {"linear": "linear", "cosine": "squaredcos_cap_v2"}
 DENOISE = gaussian_denoiser(0.3, 0.9)
 

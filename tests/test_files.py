@@ -16,7 +16,6 @@ from diffusion.sources.downloads import FASHION_CONTENT_MD5
 from tests.helpers import ROOT
 from tests.test_sources import idx
 
-pytestmark = pytest.mark.xdist_group("downloads")
 FAULTS = ["forbidden", "page", "half"]
 
 
