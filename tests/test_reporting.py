@@ -2,10 +2,12 @@ import json
 
 from pytest import approx
 
+from diffusion.plotting.charts import schedules_figure, scores_figure
 from diffusion.reporting.markdown import write_report
 from diffusion.reporting.results import Results
 from diffusion.reporting.statistics import Estimate
 from diffusion.reporting.summary import SAMPLE_MEASURES, summarise
+from diffusion.reporting.tables import schedule_table
 from diffusion.settings import Study
 
 
@@ -89,3 +91,16 @@ def test_a_budget_series_differs_in_training_steps_alone():
 def test_the_report_gives_each_schedules_share_of_static():
     report = write_report(results(dict.fromkeys("ab", (1, 2)), {"a": {"schedule": "linear"}}))
     assert "| 0.330 |\n| cosine | 0.899 | 0.494 | 0.094 | 0.067 |" in report
+
+
+def test_arms_with_one_curve_share_a_line():
+    found = results({"a": [1], "b": [1], "c": [1]}, {"b": {"schedule": "linear"}})
+    lines = schedules_figure(found, schedule_table(found)).axes[0].lines
+    assert [line.get_label() for line in lines] == ["a (cosine), and 1 more alike", "b (linear)"]
+
+
+def test_a_failed_arm_does_not_squash_the_others():
+    found = results({"a": [9, 11], "b": [900, 1100]}, second_judge={"a": [9, 11], "b": [8, 12]})
+    wide, narrow = scores_figure(found).axes
+    assert (wide.get_xscale(), narrow.get_xscale()) == ("log", "linear")
+    assert 0 < wide.get_xlim()[0] < 1 and wide.get_xlim()[1] > 1100

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import LogFormatter
+from matplotlib.ticker import LogFormatter, NullFormatter
 
 from diffusion.plotting.style import GREY, colour, dash, new_figure
 from diffusion.reporting.results import Results
@@ -14,6 +14,8 @@ from diffusion.reporting.statistics import Estimate
 from diffusion.schedules import STATIC
 
 _MOST_CLASSES = 30
+# Beyond this ratio of worst to best, one failed arm would squash the others against the axis.
+_WIDEST_LINEAR_RATIO = 12
 
 
 class _PlainLogLabels(LogFormatter):
@@ -31,10 +33,14 @@ def use_log_axis(axes: Axes, which: str) -> None:
 
 
 def _lines(axes: Axes, results: Results, table: pd.DataFrame, x: str, y: str) -> None:
-    for index, arm in enumerate(results.arms):
-        rows = table[table["arm"] == arm]
-        if len(rows):
-            axes.plot(rows[x], rows[y], dash(index), color=colour(index), label=results.label(arm))
+    """Arms with the very same curve share one line, since they would hide each other."""
+    curves: dict[bytes, list[str]] = {}
+    for name, rows in table.groupby("arm", sort=False):
+        curves.setdefault(rows[[x, y]].to_numpy().tobytes(), []).append(str(name))
+    for arm, *alike in curves.values():
+        rows, index = table[table["arm"] == arm], list(results.arms).index(arm)
+        label = results.label(arm) + (f", and {len(alike)} more alike" if alike else "")
+        axes.plot(rows[x], rows[y], dash(index), color=colour(index), label=label)
 
 
 def with_legend(figure: Figure, columns: int = 2) -> Figure:
@@ -104,6 +110,7 @@ def scores_figure(results: Results) -> Figure:
 
 
 def _score_panel(axes: Axes, results: Results, arms: list[str], judge: str) -> None:
+    scores = [score for arm in arms for score in results.values(arm, "frechet", judge)]
     for row, arm in enumerate(arms):
         values, ink = results.values(arm, "frechet", judge), colour(list(results.arms).index(arm))
         estimate = Estimate.of(values)
@@ -111,7 +118,13 @@ def _score_panel(axes: Axes, results: Results, arms: list[str], judge: str) -> N
         axes.errorbar(estimate.mean, row + 0.16, xerr=estimate.margin, fmt="D", c=ink, capsize=3)
     axes.axvline(results.floor(arms[0], judge), color=GREY, linestyle="--", linewidth=1)
     axes.set_yticks(range(len(arms)), [results.label(arm) for arm in arms])
-    axes.set(ylim=(len(arms) - 0.4, -0.6), xlim=(0, None), title=f"judge: {judge}")
+    axes.set(ylim=(len(arms) - 0.4, -0.6), title=f"judge: {judge}")
+    if max(scores) > _WIDEST_LINEAR_RATIO * min(scores) > 0:
+        use_log_axis(axes, "x")
+        axes.xaxis.set_minor_formatter(NullFormatter())
+        axes.set_xlim(left=0.7 * min(*scores, results.floor(arms[0], judge)))
+    else:
+        axes.set_xlim(left=0)
     axes.set_xlabel(f"Fréchet distance, N = {results.values(arms[0], 'n', judge)[0]:,}")
     axes.grid(axis="y", visible=False)
 
