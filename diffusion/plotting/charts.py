@@ -45,7 +45,9 @@ def _lines(axes: Axes, results: Results, table: pd.DataFrame, x: str, y: str) ->
 
 def with_legend(figure: Figure, columns: int = 2) -> Figure:
     handles, labels = figure.axes[0].get_legend_handles_labels()
-    figure.legend(handles, labels, loc="outside lower center", ncols=min(len(labels), columns))
+    column_inches = 0.5 + 0.062 * max(map(len, labels))
+    columns = max(1, min(columns, len(labels), int(figure.get_figwidth() / column_inches)))
+    figure.legend(handles, labels, loc="outside lower center", ncols=columns)
     figure.set_figheight(figure.get_figheight() + 0.2 * math.ceil(len(labels) / columns))
     return figure
 
@@ -59,9 +61,7 @@ def schedules_figure(results: Results, table: pd.DataFrame) -> Figure:
     right.set(xlabel="time, t / T", ylabel="log-SNR", title="The same, as log-SNR")
     static = math.log(STATIC / (1 - STATIC))
     right.axhline(static, color=GREY, linestyle=":", linewidth=1)
-    right.annotate(
-        f"near-pure static: ᾱ < {STATIC}", (0, static - 0.4), va="top", color=GREY, size=8
-    )
+    right.annotate(f"static: ᾱ < {STATIC}", (0, static + 0.2), va="bottom", color=GREY, size=8)
     return with_legend(figure)
 
 

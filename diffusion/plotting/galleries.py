@@ -22,9 +22,9 @@ _EDIT_SNRS = (10, 1, 0.3, 0.1, 0.03)
 def _gallery(
     title: str, panels: dict[str, Images], across: int, width: float, columns: Sequence[str] = ()
 ) -> Figure:
-    """Titled mosaics, `across` to a row, each `width` inches wide with optional column labels."""
-    across = min(across, len(panels))
+    """Titled mosaics, up to `across` in a row, each `width` inches wide, with column labels."""
     down = math.ceil(len(panels) / across)
+    across = math.ceil(len(panels) / down)
     aspect = max(picture.shape[0] / picture.shape[1] for picture in panels.values())
     row_height = width * aspect + (0.62 if columns else 0.35)
     figure = new_figure(max(across * (width + 0.1), 5), down * row_height + 0.3)
