@@ -7,8 +7,9 @@ from matplotlib.figure import Figure
 
 from diffusion.core.files import atomic_writer
 
-# Okabe and Ito's palette, which colour-blind readers can tell apart.
+# Okabe and Ito's palette, which colour-blind readers can tell apart, and then three more.
 _COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000"]
+_COLOURS += ["#882255", "#999933", "#999999"]
 _DASHES = ["-", "--", ":", "-."]
 GREY = "#6B6B6B"
 
