@@ -19,7 +19,8 @@ from benchmarks.timing import RESULTS, command_time
 from diffusion.cli.new_study import create_study
 from diffusion.core.files import write_json
 
-KILLS = 20
+# More than the 20 that are wanted, since a stage that outruns one kill escapes the rest.
+KILLS = 25
 SMALL = {"T": 50, "seeds": [0], "features": {"steps": 100}, "sample": {"n": 512}}
 ARMS = {"baseline": {"schedule": "linear", "train": {"steps": 60}}, "candidate": {}}
 
