@@ -1,8 +1,13 @@
-# The baseline's training and scoring, on the lean network. Each pair keeps the changes above it.
+# The baseline's recipe and scoring. Each pair makes one change, and keeps the changes above it.
 seeds: [0, 1, 2]
 arms:
-  linear: {schedule: linear}
-  cosine: {schedule: cosine}
+  linear:
+    schedule: linear
+    network: &classic
+      {style: classic, patch: 1, widths: [16, 32, 32], groups: 8, attention: [7], dense: 0}
+  cosine: {schedule: cosine, network: *classic}
+  linear_lean: {schedule: linear}
+  cosine_lean: {schedule: cosine}
   linear_no_ema: {schedule: linear, train: {ema: 0}}
   cosine_no_ema: {schedule: cosine, train: {ema: 0}}
   linear_weighted: {schedule: linear, train: {ema: 0, weighting: sigmoid}}
@@ -10,10 +15,10 @@ arms:
   linear_v: {schedule: linear, target: v, train: {ema: 0, weighting: sigmoid}}
   cosine_v: {schedule: cosine, target: v, train: {ema: 0, weighting: sigmoid}}
   # The first pair's models, each sampled on the other's grid.
-  linear_crossed: {schedule: linear, sample: {grid: cosine}}
-  cosine_crossed: {schedule: cosine, sample: {grid: linear}}
+  linear_crossed: {schedule: linear, network: *classic, sample: {grid: cosine}}
+  cosine_crossed: {schedule: cosine, network: *classic, sample: {grid: linear}}
 against:
-  cosine: linear
+  cosine_lean: linear_lean
   cosine_no_ema: linear_no_ema
   cosine_weighted: linear_weighted
   cosine_v: linear_v
