@@ -89,10 +89,17 @@ def wide() -> str:
     return table(["Job", "Seconds"], [[job, f"{value:.2f}"] for job, value in seconds.items()])
 
 
+def kills() -> str:
+    outcome = _benchmark("kills")
+    row = [sum(outcome["kills"].values()), len(outcome["kills"])]
+    return table(
+        ["Kills", "Stages hit", "Results"], [[*row, "same" if outcome["unchanged"] else "changed"]]
+    )
+
+
 def refreshed(text: str) -> str:
-    makers: dict[str, Any] = {
-        maker.__name__: maker for maker in (report, speedups, runs, whole_study, peak, wide)
-    }
+    tables = report, speedups, runs, whole_study, peak, wide, kills
+    makers: dict[str, Any] = {maker.__name__: maker for maker in tables}
 
     def rewritten(match: re.Match[str]) -> str:
         name, *arguments = match[1].split()
