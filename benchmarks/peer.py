@@ -19,6 +19,7 @@ from benchmarks.timing import best_time
 from diffusion.core.hardware import Hardware
 from diffusion.data import Images
 from diffusion.data.pixels import to_uint8, to_unit_range
+from diffusion.networks.layers import zeroed
 
 T = 300
 STEPS = 1000
@@ -43,11 +44,14 @@ class Peer:
             block_out_channels=(16, 32, 32),
             layers_per_block=1,
             norm_num_groups=8,
+            time_embedding_dim=128,
             resnet_time_scale_shift="scale_shift",
             down_block_types=("DownBlock2D", "DownBlock2D", "AttnDownBlock2D"),
             up_block_types=("AttnUpBlock2D", "UpBlock2D", "UpBlock2D"),
             attention_head_dim=32,
         ).to(best.device)
+        # The baseline starts by predicting no noise. `diffusers` has no option for that.
+        zeroed(self.network.conv_out)
         linear = {"beta_start": 1e-4 * 1000 / T, "beta_end": 0.02 * 1000 / T}
         betas = linear if schedule == "linear" else {"beta_schedule": "squaredcos_cap_v2"}
         self.ddpm = DDPMScheduler(T, **betas)
