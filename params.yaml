@@ -18,7 +18,7 @@ data:
   channels: null
   held_out: test        # validation, while you tune
 
-target: v               # eps, x0 or v
+target: bounded_v       # eps, x0, v or bounded_v
 network:
   style: lean
   patch: 2

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 import torch
 from diffusers import DDPMScheduler, DPMSolverMultistepScheduler, UNet2DModel
+from diffusers.utils import logging
 from torch import Tensor
 from torch.nn.functional import mse_loss
 
@@ -23,6 +24,9 @@ from diffusion.networks.layers import zeroed
 
 T = 300
 STEPS = 1000
+
+# It warns at every cast, even of a model that has no layer to keep in float32.
+logging.set_verbosity_error()
 
 
 @dataclass(frozen=True)

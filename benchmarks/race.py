@@ -1,6 +1,7 @@
 """The peer and this project in one run, scored by the same judges, reference and N."""
 
 import json
+import time
 from argparse import ArgumentParser
 from functools import cached_property, partial
 from pathlib import Path
@@ -29,7 +30,7 @@ from diffusion.sources.pictures import write_png
 from diffusion.training import Trainer
 
 N = 1024
-LADDER = (70, 100, 140, 200, 280, 400)
+LADDER = (35, 50, 70, 100, 140, 200, 280, 400)
 SHORT = SampleSettings(n=N, sampler="dpmpp_2m_sde", steps=10)
 
 
@@ -65,16 +66,19 @@ class Race:
         size, _, channels = self.dataset.train_images.shape[1:]
         return build_model(ModelSettings(schedule=schedule), size, channels)
 
-    def ours(self, schedule: str, settings: TrainSettings, sampling: SampleSettings) -> Entry:
-        def train() -> ImageModel:
+    def ours(
+        self, schedule: str, settings: TrainSettings, sampling: SampleSettings, limit: float = 0
+    ) -> Entry:
+        def train() -> tuple[ImageModel, int]:
             model, data = self.new_model(schedule), [torch.as_tensor(self.dataset.train_images)]
-            Trainer(model.network, model.objective(settings), data, settings).fit()
-            return model
+            trainer = Trainer(model.network, model.objective(settings), data, settings)
+            fit_within(trainer, limit) if limit else trainer.fit()
+            return model, trainer.steps_done
 
-        model, training = timed(train)
+        (model, steps), training = timed(train)
         samples, seconds = timed(lambda: generate(model, sampling))
-        name = f"{schedule}-ours-{settings.steps}"
-        return {"steps": settings.steps} | self.entry(name, samples.images, training, seconds)
+        name = f"{schedule}-ours-{steps}"
+        return {"steps": steps} | self.entry(name, samples.images, training, seconds)
 
     def arm(self, schedule: str, equal_time: bool) -> Entry:
         rival = peer.Peer(schedule, self.dataset.train_images, self.hardware)
@@ -88,8 +92,7 @@ class Race:
         arm["default"] = self.ours(schedule, TrainSettings(), full)
         arm["ladder"] = [self.ours(schedule, short_run(steps), SHORT) for steps in LADDER]
         if equal_time:
-            pace = arm["default"]["training_seconds"] / arm["default"]["steps"]
-            arm["equal_time"] = self.ours(schedule, TrainSettings(steps=int(training / pace)), full)
+            arm["equal_time"] = self.ours(schedule, TrainSettings(steps=1_000_000), full, training)
         return arm | {"ratios": ratios(arm)}
 
     def share_of_peak(self, default: Entry) -> dict[str, float]:
@@ -107,6 +110,15 @@ class Race:
             "training": trained / default["training_seconds"] / peak,
             "sampling": forward * N * peer.T / default["sampling_seconds"] / peak,
         }
+
+
+def fit_within(trainer: Trainer, seconds: float) -> None:
+    """Keep resizing the run to its pace, so that the cooldown ends with the time."""
+    start = time.perf_counter()
+    while trainer.steps_done < trainer.settings.steps:
+        trainer.step()
+        steps = int(trainer.steps_done * seconds / (time.perf_counter() - start))
+        trainer.settings = trainer.settings.model_copy(update={"steps": steps})
 
 
 def short_run(steps: int) -> TrainSettings:

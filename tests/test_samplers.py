@@ -144,6 +144,23 @@ def test_every_target_is_read_as_the_same_image(target):
     assert torch.allclose(denoise(clean + 3 * eps, level), clean)
 
 
+@pytest.mark.parametrize("log_snr", [-30, -3, 0, 6, 25])
+def test_bounded_v_keeps_the_image_within_the_range_of_pixels(log_snr):
+    output, level = torch.linspace(-50, 50, 1001), Level.from_log_snr(log_snr)
+    denoise = Denoiser(lambda *_: output, "bounded_v", make_schedule("ve"))
+    x0 = denoise(torch.linspace(3, -3, 1001), level)
+    assert x0.abs().max() <= 1 + 1e-5 and (x0.diff() <= 1e-5).all()
+    assert x0[[0, 500, -1]].tolist() == pytest.approx([1, 0, -1], abs=1e-5)
+
+
+def test_bounded_v_leaves_nearly_clean_pixels_alone():
+    x, output, level = torch.linspace(-0.9, 0.9, 50), torch.ones(50), Level.from_log_snr(9)
+    free, bounded = (
+        Denoiser(lambda *_: output, t, make_schedule("ve")) for t in ("v", "bounded_v")
+    )
+    assert torch.allclose(bounded(x, level), free(x, level), atol=1e-6)
+
+
 def test_divergence_is_an_error():
     with pytest.raises(StudyError, match="diverged"):
         sample(lambda x, _: x * math.inf, (1, 2), make_grid(make_schedule("vp"), 3), clamp=False)

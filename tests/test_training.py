@@ -6,7 +6,8 @@ from pytest import approx
 
 from diffusion.core.errors import StudyError
 from diffusion.core.hardware import choose_hardware
-from diffusion.gaussian import loss_weight
+from diffusion.gaussian import Denoiser, GaussianObjective, loss_weight
+from diffusion.schedules import Level, make_schedule
 from diffusion.settings import TrainSettings
 from diffusion.training import Objective, Trainer
 from diffusion.training.optimizers import ema_decay, orthogonalise, rate_factor
@@ -161,3 +162,18 @@ def test_bf16_needs_the_hardware(monkeypatch):
     monkeypatch.delenv("ONEDNN_MAX_CPU_ISA")
     monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"avx2": True})
     assert choose_hardware("cpu").dtype == torch.float32
+
+
+@pytest.mark.parametrize("target", ["eps", "x0", "v", "bounded_v"])
+def test_the_loss_scores_the_image_that_the_samplers_see(target):
+    schedule, clean = make_schedule("vp"), torch.linspace(-1, 1, 64).view(1, 64)
+    objective = GaussianObjective(schedule, target, "sigmoid")
+    torch.manual_seed(0)
+    noisy, log_snr, wanted = objective.corrupt(clean)
+
+    def network(x, _):
+        return 2 * x.flip(1)
+
+    x0 = Denoiser(network, target, schedule)(noisy, Level.from_log_snr(log_snr.item()))
+    expected = log_snr.sigmoid() * (x0 - clean).square().mean()
+    assert torch.allclose(objective.loss(network, noisy, log_snr, wanted), expected, rtol=1e-3)

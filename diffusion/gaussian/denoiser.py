@@ -5,6 +5,7 @@ from typing import TypeVar
 
 import torch
 from torch import Tensor
+from torch.nn.functional import softplus
 
 from diffusion.schedules import Level, Schedule
 from diffusion.settings import Target
@@ -13,14 +14,30 @@ Denoise = Callable[[Tensor, Level], Tensor]
 """All that a sampler needs of a model: x̂0 from a batch x at one level of noise."""
 
 _Number = TypeVar("_Number", float, Tensor)
+_SOFTNESS = 0.3
 
 
 def target_mix(target: Target, signal: _Number, noise: _Number) -> tuple[_Number, _Number]:
     """(a, b) such that the network's target is a·x0 + b·ε, where signal² + noise² = 1."""
-    if target == "v":
+    if target in ("v", "bounded_v"):
         return -noise, signal
     zero = 0 * signal
     return (zero, zero + 1) if target == "eps" else (zero + 1, zero)
+
+
+def prediction(
+    target: Target, output: Tensor, x: Tensor, signal: _Number, noise: _Number
+) -> Tensor:
+    """The network's output for x, at unit scale, as a prediction of its target.
+
+    `bounded_v` bends v just enough to keep x̂0 within [-1, 1], so that the network need not learn
+    where pixels end. The bend narrows with the noise, and so spares nearly clean pixels.
+    """
+    if target != "bounded_v":
+        return output
+    width = _SOFTNESS * noise
+    x0, edge = x * (signal / width) - output / _SOFTNESS, 1 / width
+    return torch.add(output, softplus(x0 - edge) - softplus(-edge - x0), alpha=_SOFTNESS)
 
 
 class Denoiser:
@@ -40,6 +57,7 @@ class Denoiser:
         # The network knows nothing of levels beyond those it was trained on.
         known = min(max(level.log_snr, self.lowest_log_snr), self.highest_log_snr)
         output = self.network(unit, x.new_full((1,), known))
+        output = prediction(self.target, output, unit, signal, noise)
         # Solve unit = signal·x0 + noise·ε and output = a·x0 + b·ε for x0.
         a, b = target_mix(self.target, signal, noise)
         determinant = signal * b - noise * a

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.nn.functional import logsigmoid
 
 from diffusion.core.randomness import spread_quantiles
-from diffusion.gaussian.denoiser import target_mix
+from diffusion.gaussian.denoiser import prediction, target_mix
 from diffusion.schedules import Schedule
 from diffusion.settings import Target, Weighting
 
@@ -33,6 +33,11 @@ def loss_weight(weighting: Weighting, target: Target, log_snr: Tensor) -> Tensor
     return (on_eps + (log_snr if target == "x0" else logsigmoid(log_snr))).exp()
 
 
+def _signal_and_noise(log_snr: Tensor, images: Tensor) -> tuple[Tensor, Tensor]:
+    per_image = log_snr.view(-1, *[1] * (images.ndim - 1))
+    return per_image.sigmoid().sqrt(), (-per_image).sigmoid().sqrt()
+
+
 @dataclass(frozen=True)
 class GaussianObjective:
     schedule: Schedule
@@ -43,12 +48,12 @@ class GaussianObjective:
         """Noise a batch at unit scale. Return it, its log-SNRs, and what should be predicted."""
         times = self.schedule.training_times(spread_quantiles(len(clean)))
         log_snr = self.schedule.log_snr(times).float().to(clean.device, non_blocking=clean.is_cuda)
-        per_image = log_snr.view(-1, *[1] * (clean.ndim - 1))
-        signal, noise = per_image.sigmoid().sqrt(), (-per_image).sigmoid().sqrt()
+        signal, noise = _signal_and_noise(log_snr, clean)
         eps = torch.randn_like(clean)
         a, b = target_mix(self.target, signal, noise)
         return signal * clean + noise * eps, log_snr, a * clean + b * eps
 
     def loss(self, network: nn.Module, noisy: Tensor, log_snr: Tensor, wanted: Tensor) -> Tensor:
-        error: Tensor = (network(noisy, log_snr) - wanted).square().flatten(1).mean(1)
-        return (error * loss_weight(self.weighting, self.target, log_snr)).mean()
+        output, scales = network(noisy, log_snr), _signal_and_noise(log_snr, noisy)
+        error = (prediction(self.target, output, noisy, *scales) - wanted).square()
+        return (error.flatten(1).mean(1) * loss_weight(self.weighting, self.target, log_snr)).mean()

@@ -8,7 +8,7 @@ from pydantic import ConfigDict, Field, field_validator, model_validator
 from diffusion.core.errors import StudyError
 from diffusion.settings.section import AnyCase, Distinct, Name, Real, Section, Whole
 
-Target = Literal["eps", "x0", "v"]
+Target = Literal["eps", "x0", "v", "bounded_v"]
 Weighting = Literal["sigmoid", "min_snr", "none"]
 SamplerName = Literal[
     "ancestral", "ddim", "dpmpp_2m", "dpmpp_2m_sde", "euler_maruyama", "predictor_corrector", "ode"
@@ -93,7 +93,7 @@ class ModelSettings(Section):
     T: Annotated[Whole, Field(ge=2, le=100_000)] = 300
     schedule: Name = "cosine"
     shift: Annotated[Real, Field(ge=-10, le=10)] = 0.0
-    target: Annotated[Target, AnyCase] = "v"
+    target: Annotated[Target, AnyCase] = "bounded_v"
     network: NetworkSettings = NetworkSettings()
     forward_process: ForwardProcessSettings = ForwardProcessSettings()
 
