@@ -66,13 +66,9 @@ def runs(name: str) -> str:
 def whole_study() -> str:
     study = _benchmark("whole_study")
     lower = ", ".join(f"{ratio:.1f}× for {name}" for name, ratio in study["times_lower"].items())
-    peer = _benchmark("fashion")["arms"]["linear"]["peer"]
-    # The peer's cost does not depend on the schedule, or on what the 28×28 images show.
-    peer_again = 2 * (peer["training_seconds"] + peer["sampling_seconds"] * 256 / 1024)
     rows = [
         ["This project: 2 arms × 3 seeds, 1,024 samples each", f"{study['seconds']:.0f} s"],
         ["The peer: 2 arms × 1 seed, 256 samples each", f"{study['peer_seconds']:.0f} s"],
-        ["The peer, at its Fashion-MNIST pace and without its classifier", f"{peer_again:.0f} s"],
         ["Distance lower than the peer's", lower],
         ["Memory of the largest stage", f"{study['largest_stage_mb']:,.0f} MB"],
     ]

@@ -5,7 +5,6 @@ from typing import TypeVar
 
 import torch
 from torch import Tensor
-from torch.nn.functional import softplus
 
 from diffusion.schedules import Level, Schedule
 from diffusion.settings import Target
@@ -37,7 +36,10 @@ def prediction(
         return output
     width = _SOFTNESS * noise
     x0, edge = x * (signal / width) - output / _SOFTNESS, 1 / width
-    return torch.add(output, softplus(x0 - edge) - softplus(-edge - x0), alpha=_SOFTNESS)
+    # softplus(x0 − edge) − softplus(−edge − x0), without the log1p that is so slow on a CPU.
+    near = x0.clamp(-edge - 20, edge + 20)
+    excess = x0 - near + ((edge + near).sigmoid() / (edge - near).sigmoid()).log()
+    return torch.add(output, excess, alpha=_SOFTNESS)
 
 
 class Denoiser:
