@@ -65,7 +65,7 @@ def runs(name: str) -> str:
 
 def whole_study() -> str:
     study = _benchmark("whole_study")
-    lower = ", ".join(f"{ratio:.1f}× for {name}" for name, ratio in study["times_lower"].items())
+    lower = ", ".join(f"{ratio:.2f}× for {name}" for name, ratio in study["times_lower"].items())
     rows = [
         ["This project: 2 arms × 3 seeds, 1,024 samples each", f"{study['seconds']:.0f} s"],
         ["The peer: 2 arms × 1 seed, 256 samples each", f"{study['peer_seconds']:.0f} s"],
