@@ -10,6 +10,7 @@ from scipy.ndimage import gaussian_filter
 from diffusion.core.errors import StudyError
 from diffusion.core.randomness import SampleNoise
 from diffusion.data.pixels import quantised, to_uint8, to_unit_range
+from diffusion.gaussian import Denoiser
 from diffusion.judges import train_judge
 from diffusion.metrics import bits_per_dim, frechet_distance, kernel_distance, precision_recall
 from diffusion.metrics.likelihood import density_to_bits, log_density
@@ -119,3 +120,11 @@ def test_a_judge_without_labels_sees_blur_noise_and_dropped_modes(kind, mnist, c
         [fresh[labels[2000:] < kept] for kept in (5, 2)],
     ):
         assert 1.5 * real["frechet"] < score(mild)["frechet"] < score(harsh)["frechet"]
+
+
+def test_bounding_costs_black_pixels_no_likelihood_under_faint_noise():
+    def bits(target):
+        denoise = Denoiser(lambda x, _: 0 * x, target, make_schedule("subvp"))
+        return bits_per_dim(denoise, np.zeros((2, 16, 16, 1), np.uint8), (-10, 18))[0]
+
+    assert bits("bounded_v") < bits("v")

@@ -144,7 +144,7 @@ def test_every_target_is_read_as_the_same_image(target):
     assert torch.allclose(denoise(clean + 3 * eps, level), clean)
 
 
-@pytest.mark.parametrize("log_snr", [-30, -3, 0, 6, 25])
+@pytest.mark.parametrize("log_snr", [-30, -3, 0, 6, 9])
 def test_bounded_v_keeps_the_image_within_the_range_of_pixels(log_snr):
     output, level = torch.linspace(-50, 50, 1001), Level.from_log_snr(log_snr)
     denoise = Denoiser(lambda *_: output, "bounded_v", make_schedule("ve"))

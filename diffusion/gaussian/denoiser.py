@@ -14,6 +14,7 @@ Denoise = Callable[[Tensor, Level], Tensor]
 
 _Number = TypeVar("_Number", float, Tensor)
 _SOFTNESS = 0.3
+_FAINT_NOISE = 0.01
 
 
 def target_mix(target: Target, signal: _Number, noise: _Number) -> tuple[_Number, _Number]:
@@ -35,7 +36,9 @@ def prediction(
     if target != "bounded_v":
         return output
     width = _SOFTNESS * noise
-    x0, edge = x * (signal / width) - output / _SOFTNESS, 1 / width
+    # A likelihood's dequantised pixels lie just past the range, and faint noise would show that.
+    margin = (_FAINT_NOISE - noise + abs(_FAINT_NOISE - noise)) / 2
+    x0, edge = x * (signal / width) - output / _SOFTNESS, (1 + margin) / width
     # softplus(x0 − edge) − softplus(−edge − x0), without the log1p that is so slow on a CPU.
     near = x0.clamp(-edge - 20, edge + 20)
     excess = x0 - near + ((edge + near).sigmoid() / (edge - near).sigmoid()).log()
