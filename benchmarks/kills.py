@@ -11,6 +11,7 @@ import subprocess
 import tempfile
 import time
 from collections import Counter
+from collections.abc import Callable
 from pathlib import Path
 
 import yaml
@@ -19,8 +20,7 @@ from benchmarks.timing import RESULTS, command_time
 from diffusion.cli.new_study import create_study
 from diffusion.core.files import write_json
 
-# More than the 20 that are wanted, since a stage that outruns one kill escapes the rest.
-KILLS = 25
+KILLS = 24
 SMALL = {"T": 50, "seeds": [0], "features": {"steps": 100}, "sample": {"n": 512}}
 ARMS = {"baseline": {"schedule": "linear", "train": {"steps": 60}}, "candidate": {}}
 
@@ -32,8 +32,10 @@ def new_study(folder: Path) -> Path:
     return folder
 
 
-def reproduce(folder: Path, delays: dict[str, list[float]]) -> tuple[dict[str, float], str | None]:
-    """Run `dvc repro`, and kill it at the next delay of the first stage that has one left.
+def reproduce(
+    folder: Path, delay: Callable[[str], float | None]
+) -> tuple[dict[str, float], str | None]:
+    """Run `dvc repro`, and kill it that long into the first stage for which there is a delay.
 
     Return when each stage began, and the stage in which the kill came.
     """
@@ -50,8 +52,8 @@ def reproduce(folder: Path, delays: dict[str, list[float]]) -> tuple[dict[str, f
         for line in run.stdout or ():
             if line.startswith("Running stage"):
                 began[stage := line.split("'")[1]] = time.monotonic()
-                if delays.get(stage):
-                    time.sleep(delays[stage].pop())
+                if (seconds := delay(stage)) is not None:
+                    time.sleep(seconds)
                     os.killpg(run.pid, signal.SIGKILL)
                     return began, stage
     if run.returncode:
@@ -67,14 +69,18 @@ def results(folder: Path) -> dict[Path, bytes]:
 def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         calm, stormy = new_study(Path(scratch, "calm")), new_study(Path(scratch, "stormy"))
-        began, _ = reproduce(calm, {})
+        began, _ = reproduce(calm, lambda _: None)
         stages, times, dice = list(began)[:-1], list(began.values()), random.Random(0)
-        delays: dict[str, list[float]] = {stage: [] for stage in stages}
-        for kill in range(KILLS):
-            place = kill % len(stages)
-            delays[stages[place]].append(dice.random() * (times[place + 1] - times[place]))
         killed: Counter[str] = Counter()
-        while stage := reproduce(stormy, delays)[1]:
+
+        def delay(stage: str) -> float | None:
+            """A stage that outruns its share of the kills leaves the rest to the next."""
+            place = stages.index(stage)
+            if killed.total() >= KILLS * (place + 1) / len(stages):
+                return None
+            return dice.random() * (times[place + 1] - times[place])
+
+        while stage := reproduce(stormy, delay)[1]:
             killed[stage] += 1
             print("killed in", stage, flush=True)
         command_time(stormy, "dvc", "status", "--quiet")
