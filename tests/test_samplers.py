@@ -153,6 +153,14 @@ def test_bounded_v_keeps_the_image_within_the_range_of_pixels(log_snr):
     assert x0[[0, 500, -1]].tolist() == pytest.approx([1, 0, -1], abs=1e-5)
 
 
+@pytest.mark.parametrize("log_snr", [12, 25])
+def test_faint_noise_widens_the_bound_by_its_shortfall(log_snr):
+    level = Level.from_log_snr(log_snr)
+    denoise = Denoiser(lambda x, _: 0 * x, "bounded_v", make_schedule("ve"))
+    x0, edge = denoise(torch.tensor([3.0, 0, -3]), level), 1.01 - level.noise
+    assert x0.tolist() == pytest.approx([edge, 0, -edge], abs=1e-5)
+
+
 def test_bounded_v_leaves_nearly_clean_pixels_alone():
     x, output, level = torch.linspace(-0.9, 0.9, 50), torch.ones(50), Level.from_log_snr(9)
     free, bounded = (
