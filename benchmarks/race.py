@@ -72,7 +72,10 @@ class Race:
         def train() -> tuple[ImageModel, int]:
             model, data = self.new_model(schedule), [torch.as_tensor(self.dataset.train_images)]
             trainer = Trainer(model.network, model.objective(settings), data, settings)
-            fit_within(trainer, limit) if limit else trainer.fit()
+            if limit:
+                fit_within(trainer, limit)
+            else:
+                trainer.fit()
             return model, trainer.steps_done
 
         (model, steps), training = timed(train)
