@@ -21,7 +21,5 @@ against:
   cosine_50: linear_50
   cosine_1000: linear_1000
 
-# The textbook model, whose estimates are not bounded.
-target: v
 data: {path: ../../data/mnist}
 compute: {reuse: ../../.scratch/trainings}

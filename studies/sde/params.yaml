@@ -19,7 +19,5 @@ against:
   ve_ode: vp_ode
   subvp_ode: vp_ode
 
-# The textbook model, whose estimates are not bounded.
-target: v
 data: {path: ../../data/mnist}
 compute: {reuse: ../../.scratch/trainings}
