@@ -16,7 +16,7 @@ from diffusers.utils import logging
 from torch import Tensor
 from torch.nn.functional import mse_loss
 
-from benchmarks.timing import best_time
+from benchmarks.timing import fastest
 from diffusion.core.hardware import Hardware
 from diffusion.data import Images
 from diffusion.data.pixels import to_uint8, to_unit_range
@@ -65,12 +65,10 @@ class Peer:
         precisions = {self.best, Hardware(self.best.device, torch.float32)}
         layouts = torch.contiguous_format, torch.channels_last
         setups = [Setup(*choice) for choice in itertools.product(precisions, layouts, (64, 256))]
-        training = min(
-            (setup for setup in setups if setup.batch_size == 64),
-            key=lambda setup: best_time(partial(copy.deepcopy(self).train, setup, 1)),
-        )
-        sampling = min(setups, key=lambda s: best_time(partial(self.sample, s, 256, 1), repeats=2))
-        return training, sampling
+        training = {
+            s: partial(copy.deepcopy(self).train, s, 8) for s in setups if s.batch_size == 64
+        }
+        return fastest(training), fastest({s: partial(self.sample, s, 256, 4) for s in setups})
 
     def train(self, setup: Setup, steps: int = STEPS) -> None:
         network = self.network.to(memory_format=setup.layout).train()

@@ -3,6 +3,7 @@
 import json
 import time
 from argparse import ArgumentParser
+from collections.abc import Callable
 from functools import cached_property, partial
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from torch.utils.flop_counter import FlopCounterMode
 from benchmarks import peer
 from benchmarks.race_figure import race_figure
 from benchmarks.ratios import JUDGES, Entry, ratios
-from benchmarks.timing import RESULTS, best_time, describe, timed
+from benchmarks.timing import RESULTS, best_time, describe, timed, timed_rounds
 from diffusion.core import layout
 from diffusion.core.files import write_json
 from diffusion.core.hardware import choose_hardware
@@ -30,7 +31,7 @@ from diffusion.sources.pictures import write_png
 from diffusion.training import Trainer
 
 N = 1024
-LADDER = (35, 50, 70, 100, 140, 200, 280, 400)
+LADDER = (*range(40, 201, 20), 280, 400)
 SHORT = SampleSettings(n=N, sampler="dpmpp_2m_sde", steps=10)
 
 
@@ -43,6 +44,11 @@ class Race:
     @cached_property
     def training_pixels(self) -> torch.Tensor:
         return to_unit_range(self.dataset.train_images).flatten(1)
+
+    @cached_property
+    def peer_setups(self) -> tuple[peer.Setup, peer.Setup]:
+        """For training and for sampling. Their costs do not depend on the schedule."""
+        return peer.Peer("linear", self.dataset.train_images, self.hardware).fastest_setups()
 
     def nearest_training_image(self, images: Images) -> float:
         """The median distance in pixels. Copies would lie nearer than held-out images do."""
@@ -66,37 +72,50 @@ class Race:
         size, _, channels = self.dataset.train_images.shape[1:]
         return build_model(ModelSettings(schedule=schedule), size, channels)
 
+    def trained(
+        self, schedule: str, settings: TrainSettings, limit: float = 0
+    ) -> tuple[ImageModel, int]:
+        model, data = self.new_model(schedule), [torch.as_tensor(self.dataset.train_images)]
+        trainer = Trainer(model.network, model.objective(settings), data, settings)
+        if limit:
+            fit_within(trainer, limit)
+        else:
+            trainer.fit()
+        return model, trainer.steps_done
+
     def ours(
         self, schedule: str, settings: TrainSettings, sampling: SampleSettings, limit: float = 0
     ) -> Entry:
-        def train() -> tuple[ImageModel, int]:
-            model, data = self.new_model(schedule), [torch.as_tensor(self.dataset.train_images)]
-            trainer = Trainer(model.network, model.objective(settings), data, settings)
-            if limit:
-                fit_within(trainer, limit)
-            else:
-                trainer.fit()
-            return model, trainer.steps_done
-
-        (model, steps), training = timed(train)
+        (model, steps), training = timed(partial(self.trained, schedule, settings, limit))
         samples, seconds = timed(lambda: generate(model, sampling))
         name = f"{schedule}-ours-{steps}"
         return {"steps": steps} | self.entry(name, samples.images, training, seconds)
 
     def arm(self, schedule: str, equal_time: bool) -> Entry:
         rival = peer.Peer(schedule, self.dataset.train_images, self.hardware)
-        setups = rival.fastest_setups()
+        setups = self.peer_setups
         _, training = timed(lambda: rival.train(setups[0]))
         arm: Entry = {"peer_setups": list(map(repr, setups))}
         for name, options in (("peer", ()), ("peer_solver", (20, True))):
             images, seconds = timed(partial(rival.sample, setups[1], N, *options))
             arm[name] = self.entry(f"{schedule}-{name}", images, training, seconds)
+        arm["step_seconds"] = self.step_seconds(rival, schedule)
         full = SampleSettings(n=N)
         arm["default"] = self.ours(schedule, TrainSettings(), full)
         arm["ladder"] = [self.ours(schedule, short_run(steps), SHORT) for steps in LADDER]
         if equal_time:
             arm["equal_time"] = self.ours(schedule, TrainSettings(steps=1_000_000), full, training)
         return arm | {"ratios": ratios(arm)}
+
+    def step_seconds(self, rival: peer.Peer, schedule: str) -> list[dict[str, float]]:
+        """The time of a sampling step on N images, in turns of about equal length."""
+        model, _ = self.trained(schedule, short_run(100))
+        steps = {"peer": 10, "ours": 100}
+        jobs: dict[str, Callable[[], object]] = {
+            "peer": partial(rival.sample, self.peer_setups[1], N, steps["peer"]),
+            "ours": partial(generate, model, SampleSettings(n=N, steps=steps["ours"])),
+        }
+        return [{side: each[side] / steps[side] for side in each} for each in timed_rounds(jobs)]
 
     def share_of_peak(self, default: Entry) -> dict[str, float]:
         square = torch.randn(2048, 2048).to(self.hardware.device, self.hardware.dtype)

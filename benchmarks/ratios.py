@@ -1,5 +1,6 @@
 """The race's runs, as ratios to the peer's."""
 
+from statistics import median
 from typing import Any
 
 JUDGES = ("conv", "dense")
@@ -13,18 +14,18 @@ def first_as_good(arm: Entry, rival: Entry) -> Entry | None:
     return next((run for run in runs if all(run[key] <= rival[key] for key in JUDGES)), None)
 
 
+def sampling_ratios(arm: Entry) -> list[float]:
+    return [each["peer"] / each["ours"] for each in arm["step_seconds"]]
+
+
 def ratios(arm: Entry) -> dict[str, float | None]:
     def seconds(entry: Entry) -> float:
         return float(entry["training_seconds"] + entry["sampling_seconds"])
 
-    def sooner(rival: Entry) -> float | None:
-        run = first_as_good(arm, rival)
-        return seconds(rival) / seconds(run) if run else None
-
     rival, longest = arm["peer"], arm.get("equal_time")
+    shortest = first_as_good(arm, rival)
     return {
-        "sooner": sooner(rival),
-        "sooner_than_solver": sooner(arm["peer_solver"]),
-        "faster_sampling": rival["sampling_seconds"] / arm["default"]["sampling_seconds"],
+        "sooner": seconds(rival) / seconds(shortest) if shortest else None,
+        "faster_sampling": median(sampling_ratios(arm)),
         **{f"lower_by_{judge}": rival[judge] / longest[judge] for judge in JUDGES if longest},
     }

@@ -4,8 +4,9 @@ import platform
 import re
 import subprocess
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
+from statistics import median
 from typing import TypeVar
 
 import torch
@@ -13,8 +14,10 @@ import torch
 from diffusion.core.hardware import Hardware
 
 RESULTS = Path(__file__).parent / "results"
+_ROUNDS = 7
 
 _Result = TypeVar("_Result")
+_Name = TypeVar("_Name")
 
 
 def timed(work: Callable[[], _Result]) -> tuple[_Result, float]:
@@ -28,6 +31,16 @@ def timed(work: Callable[[], _Result]) -> tuple[_Result, float]:
 def best_time(work: Callable[[], object], repeats: int = 3) -> float:
     work()
     return min(timed(work)[1] for _ in range(repeats))
+
+
+def timed_rounds(jobs: Mapping[_Name, Callable[[], object]]) -> list[dict[_Name, float]]:
+    """The jobs' seconds in each round. A machine's speed drifts, so compare within a round."""
+    return [{name: timed(job)[1] for name, job in jobs.items()} for _ in range(_ROUNDS)]
+
+
+def fastest(jobs: Mapping[_Name, Callable[[], object]]) -> _Name:
+    rounds = timed_rounds(jobs)
+    return min(jobs, key=lambda name: median(each[name] / sum(each.values()) for each in rounds))
 
 
 def command_time(folder: Path, *words: object) -> float:

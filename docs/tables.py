@@ -9,7 +9,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-from benchmarks.ratios import first_as_good
+from benchmarks.ratios import first_as_good, sampling_ratios
 from diffusion.reporting.markdown import table
 
 ROOT = Path(__file__).parent.parent
@@ -31,18 +31,21 @@ def _benchmark(name: str) -> Any:
 def speedups(*names: str) -> str:
     measures = {
         "sooner": "Sooner to the peer's quality",
-        "sooner_than_solver": "The same, if the peer samples in 20 steps",
         "faster_sampling": "Faster sampling, per image and step",
+        "rounds": "The same, from the worst round to the best",
         "lower_by_conv": "Lower distance after as long a training",
         "lower_by_dense": "The same, by the second judge",
     }
     races = {
-        f"{_RACES[name]}, {schedule}": arm["ratios"]
+        f"{_RACES[name]}, {schedule}": {
+            key: f"{ratio:.1f}×" for key, ratio in arm["ratios"].items()
+        }
+        | {"rounds": f"{min(sampling_ratios(arm)):.1f} to {max(sampling_ratios(arm)):.1f}×"}
         for name in names
         for schedule, arm in _benchmark(name)["arms"].items()
     }
     rows = [
-        [title, *(f"{race[key]:.1f}×" if key in race else "not run" for race in races.values())]
+        [title, *(race.get(key, "not run") for race in races.values())]
         for key, title in measures.items()
     ]
     return table(["Against the peer", *races], rows)

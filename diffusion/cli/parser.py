@@ -26,7 +26,8 @@ def build_parser() -> ArgumentParser:
     _add_model_options(sample)
     sample.add_argument("-n", type=int, default=64, help="how many images (default: 64)")
     sample.add_argument("--grid", help="sample on another schedule's levels, or on karras")
-    sample.add_argument("--no-clamp", action="store_true", help="let the estimate leave [-1, 1]")
+    unclamped = "let the estimate leave [-1, 1], which a bounded_v model's never does"
+    sample.add_argument("--no-clamp", action="store_true", help=unclamped)
 
     edit = command(
         "edit", "noise images to an SNR and redraw them", f"{checkpoint} a.png --snr 0.3 -o new.png"

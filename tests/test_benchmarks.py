@@ -1,0 +1,38 @@
+from functools import partial
+
+from benchmarks import timing
+from benchmarks.ratios import ratios
+
+
+def run(seconds, conv, dense):
+    return {"training_seconds": seconds - 1, "sampling_seconds": 1, "conv": conv, "dense": dense}
+
+
+ARM = {
+    "peer": run(300, 96, 20),
+    "ladder": [run(2, 120, 19), run(3, 90, 21), run(5, 96, 20), run(6, 70, 12)],
+    "default": run(45, 20, 4),
+    "equal_time": run(140, 8, 2),
+    "step_seconds": [{"peer": peer, "ours": ours} for peer, ours in ((12, 1), (26, 2), (30, 6))],
+}
+
+
+def test_sooner_takes_the_first_run_that_satisfies_both_judges():
+    wanted = {"sooner": 60, "faster_sampling": 12, "lower_by_conv": 12, "lower_by_dense": 10}
+    assert ratios(ARM) == wanted
+
+
+def test_sooner_has_no_value_when_no_run_is_as_good_as_the_peer():
+    assert ratios(ARM | {"peer": run(300, 19, 20)})["sooner"] is None
+
+
+def test_the_fastest_job_is_found_despite_a_slow_spell_and_a_lucky_turn(monkeypatch):
+    now, calls = 0, 0
+
+    def job(seconds):
+        nonlocal now, calls
+        calls += 1
+        now += 0.1 if calls == 14 else seconds * (3 if calls <= 7 else 1)
+
+    monkeypatch.setattr(timing.time, "perf_counter", lambda: now)
+    assert timing.fastest({"quick": partial(job, 1), "slow": partial(job, 1.3)}) == "quick"
