@@ -5,11 +5,11 @@ It is project 26 of the image-generation guide in github.com/25621/ai-learning-g
 
 import copy
 import itertools
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-import numpy as np
 import torch
 from diffusers import DDPMScheduler, DPMSolverMultistepScheduler, UNet2DModel
 from diffusers.utils import logging
@@ -18,6 +18,7 @@ from torch.nn.functional import mse_loss
 
 from benchmarks.timing import fastest
 from diffusion.core.hardware import Hardware
+from diffusion.core.threads import run_side_by_side
 from diffusion.data import Images
 from diffusion.data.pixels import to_uint8, to_unit_range
 from diffusion.networks.layers import zeroed
@@ -33,7 +34,8 @@ logging.set_verbosity_error()
 class Setup:
     hardware: Hardware
     layout: torch.memory_format
-    batch_size: int
+    batch_size: int = 64
+    batch_on_each_core: bool = False
 
 
 class Peer:
@@ -58,17 +60,24 @@ class Peer:
         zeroed(self.network.conv_out)
         linear = {"beta_start": 1e-4 * 1000 / T, "beta_end": 0.02 * 1000 / T}
         betas = linear if schedule == "linear" else {"beta_schedule": "squaredcos_cap_v2"}
-        self.ddpm = DDPMScheduler(T, **betas)
+        # By keyword, or `from_config` takes T for a default and puts 1,000 in its place.
+        self.ddpm = DDPMScheduler(num_train_timesteps=T, **betas)
+        # Thresholding at its default limit of 1 is the clamp that DDPMScheduler applies.
+        self.solver = DPMSolverMultistepScheduler.from_config(
+            self.ddpm.config, algorithm_type="sde-dpmsolver++", thresholding=True
+        )
 
     def fastest_setups(self) -> tuple[Setup, Setup]:
-        """Try each precision, memory layout and sampling batch, for training and for sampling."""
+        """For training and for sampling, by trying each."""
         precisions = {self.best, Hardware(self.best.device, torch.float32)}
         layouts = torch.contiguous_format, torch.channels_last
-        setups = [Setup(*choice) for choice in itertools.product(precisions, layouts, (64, 256))]
-        training = {
-            s: partial(copy.deepcopy(self).train, s, 8) for s in setups if s.batch_size == 64
-        }
-        return fastest(training), fastest({s: partial(self.sample, s, 256, 4) for s in setups})
+        training = itertools.starmap(Setup, itertools.product(precisions, layouts))
+        choices = itertools.product(precisions, layouts, (64, 256), (False, True))
+        sampling = itertools.starmap(Setup, choices)
+        return (
+            fastest({setup: partial(copy.deepcopy(self).train, setup, 8) for setup in training}),
+            fastest({setup: partial(self.sample, setup, 512, 2) for setup in sampling}),
+        )
 
     def train(self, setup: Setup, steps: int = STEPS) -> None:
         network = self.network.to(memory_format=setup.layout).train()
@@ -88,19 +97,22 @@ class Peer:
         for weight, averaged in zip(weights, average, strict=True):
             weight.detach().copy_(averaged)
 
-    @torch.no_grad()
     def sample(self, setup: Setup, count: int, steps: int = T, solver: bool = False) -> Images:
         dtype, device = setup.hardware.dtype, setup.hardware.device
         network = copy.deepcopy(self.network).to(dtype=dtype, memory_format=setup.layout).eval()
-        # Thresholding at its default limit of 1 is the clamp that DDPMScheduler applies.
-        solving = DPMSolverMultistepScheduler.from_config(self.ddpm.config, thresholding=True)
-        scheduler: Any = solving if solver else copy.deepcopy(self.ddpm)
-        noise = to_unit_range(self.images[:count]).normal_()
+        images = to_unit_range(self.images[:count]).normal_()
 
-        def denoised(x: Tensor) -> Images:
+        @torch.no_grad()
+        def denoise(batch: Tensor) -> Iterator[None]:
+            scheduler: Any = copy.deepcopy(self.solver if solver else self.ddpm)
             scheduler.set_timesteps(steps, device)
+            x = batch
             for t in scheduler.timesteps:
                 x = scheduler.step(network(x.to(dtype), t).sample.float(), t, x).prev_sample
-            return to_uint8(x)
+                yield
+            batch.copy_(x)
 
-        return np.concatenate([denoised(batch) for batch in noise.split(setup.batch_size)])
+        batches = images.split(setup.batch_size)
+        for group in [batches] if setup.batch_on_each_core else zip(batches):
+            run_side_by_side(denoise, group, device)
+        return to_uint8(images)

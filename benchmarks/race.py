@@ -6,6 +6,7 @@ from argparse import ArgumentParser
 from collections.abc import Callable
 from functools import cached_property, partial
 from pathlib import Path
+from statistics import median
 
 import torch
 from torch.utils.flop_counter import FlopCounterMode
@@ -31,7 +32,8 @@ from diffusion.sources.pictures import write_png
 from diffusion.training import Trainer
 
 N = 1024
-LADDER = (*range(40, 201, 20), 280, 400)
+LADDER = (50, *range(80, 201, 20), 240, 300)
+LADDER_SEEDS = (0, 1, 2)
 SHORT = SampleSettings(n=N, sampler="dpmpp_2m_sde", steps=10)
 
 
@@ -68,15 +70,15 @@ class Race:
         print(name, {key: round(value, 2) for key, value in entry.items()}, flush=True)
         return entry
 
-    def new_model(self, schedule: str) -> ImageModel:
+    def new_model(self, schedule: str, seed: int = 0) -> ImageModel:
         size, _, channels = self.dataset.train_images.shape[1:]
-        return build_model(ModelSettings(schedule=schedule), size, channels)
+        return build_model(ModelSettings(schedule=schedule), size, channels, seed)
 
     def trained(
-        self, schedule: str, settings: TrainSettings, limit: float = 0
+        self, schedule: str, settings: TrainSettings, limit: float = 0, seed: int = 0
     ) -> tuple[ImageModel, int]:
-        model, data = self.new_model(schedule), [torch.as_tensor(self.dataset.train_images)]
-        trainer = Trainer(model.network, model.objective(settings), data, settings)
+        model, data = self.new_model(schedule, seed), [torch.as_tensor(self.dataset.train_images)]
+        trainer = Trainer(model.network, model.objective(settings), data, settings, seed)
         if limit:
             fit_within(trainer, limit)
         else:
@@ -84,12 +86,26 @@ class Race:
         return model, trainer.steps_done
 
     def ours(
-        self, schedule: str, settings: TrainSettings, sampling: SampleSettings, limit: float = 0
+        self,
+        schedule: str,
+        settings: TrainSettings,
+        sampling: SampleSettings,
+        limit: float = 0,
+        seed: int = 0,
     ) -> Entry:
-        (model, steps), training = timed(partial(self.trained, schedule, settings, limit))
-        samples, seconds = timed(lambda: generate(model, sampling))
+        (model, steps), training = timed(partial(self.trained, schedule, settings, limit, seed))
+        samples, seconds = timed(lambda: generate(model, sampling, seed))
         name = f"{schedule}-ours-{steps}"
         return {"steps": steps} | self.entry(name, samples.images, training, seconds)
+
+    def ladder(self, schedule: str) -> list[Entry]:
+        """Ever longer runs. Each is a median, so that no lucky seed or quiet moment decides."""
+        climbs = [
+            [self.ours(schedule, short_run(steps), SHORT, seed=seed) for steps in LADDER]
+            for seed in LADDER_SEEDS
+        ]
+        rungs = zip(*climbs, strict=True)
+        return [{key: median(run[key] for run in runs) for key in runs[0]} for runs in rungs]
 
     def arm(self, schedule: str, equal_time: bool) -> Entry:
         rival = peer.Peer(schedule, self.dataset.train_images, self.hardware)
@@ -102,7 +118,7 @@ class Race:
         arm["step_seconds"] = self.step_seconds(rival, schedule)
         full = SampleSettings(n=N)
         arm["default"] = self.ours(schedule, TrainSettings(), full)
-        arm["ladder"] = [self.ours(schedule, short_run(steps), SHORT) for steps in LADDER]
+        arm["ladder"] = self.ladder(schedule)
         if equal_time:
             arm["equal_time"] = self.ours(schedule, TrainSettings(steps=1_000_000), full, training)
         return arm | {"ratios": ratios(arm)}

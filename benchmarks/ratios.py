@@ -22,10 +22,14 @@ def ratios(arm: Entry) -> dict[str, float | None]:
     def seconds(entry: Entry) -> float:
         return float(entry["training_seconds"] + entry["sampling_seconds"])
 
+    def sooner(rival: Entry) -> float | None:
+        run = first_as_good(arm, rival)
+        return seconds(rival) / seconds(run) if run else None
+
     rival, longest = arm["peer"], arm.get("equal_time")
-    shortest = first_as_good(arm, rival)
     return {
-        "sooner": seconds(rival) / seconds(shortest) if shortest else None,
+        "sooner": sooner(rival),
+        "sooner_than_solver": sooner(arm["peer_solver"]),
         "faster_sampling": median(sampling_ratios(arm)),
         **{f"lower_by_{judge}": rival[judge] / longest[judge] for judge in JUDGES if longest},
     }

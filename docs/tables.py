@@ -31,6 +31,7 @@ def _benchmark(name: str) -> Any:
 def speedups(*names: str) -> str:
     measures = {
         "sooner": "Sooner to the peer's quality",
+        "sooner_than_solver": "The same, if the peer samples in 20 steps",
         "faster_sampling": "Faster sampling, per image and step",
         "rounds": "The same, from the worst round to the best",
         "lower_by_conv": "Lower distance after as long a training",
@@ -38,7 +39,7 @@ def speedups(*names: str) -> str:
     }
     races = {
         f"{_RACES[name]}, {schedule}": {
-            key: f"{ratio:.1f}×" for key, ratio in arm["ratios"].items()
+            key: f"{ratio:.1f}×" if ratio else "not reached" for key, ratio in arm["ratios"].items()
         }
         | {"rounds": f"{min(sampling_ratios(arm)):.1f} to {max(sampling_ratios(arm)):.1f}×"}
         for name in names

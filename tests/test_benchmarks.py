@@ -1,7 +1,14 @@
 from functools import partial
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+import torch
 
 from benchmarks import timing
+from benchmarks.peer import Peer, Setup, T
 from benchmarks.ratios import ratios
+from diffusion.core.hardware import Hardware
 
 
 def run(seconds, conv, dense):
@@ -10,6 +17,7 @@ def run(seconds, conv, dense):
 
 ARM = {
     "peer": run(300, 96, 20),
+    "peer_solver": run(150, 75, 15),
     "ladder": [run(2, 120, 19), run(3, 90, 21), run(5, 96, 20), run(6, 70, 12)],
     "default": run(45, 20, 4),
     "equal_time": run(140, 8, 2),
@@ -19,7 +27,7 @@ ARM = {
 
 def test_sooner_takes_the_first_run_that_satisfies_both_judges():
     wanted = {"sooner": 60, "faster_sampling": 12, "lower_by_conv": 12, "lower_by_dense": 10}
-    assert ratios(ARM) == wanted
+    assert ratios(ARM) == wanted | {"sooner_than_solver": 25}
 
 
 def test_sooner_has_no_value_when_no_run_is_as_good_as_the_peer():
@@ -36,3 +44,19 @@ def test_the_fastest_job_is_found_despite_a_slow_spell_and_a_lucky_turn(monkeypa
 
     monkeypatch.setattr(timing.time, "perf_counter", lambda: now)
     assert timing.fastest({"quick": partial(job, 1), "slow": partial(job, 1.3)}) == "quick"
+
+
+@pytest.mark.parametrize("schedule", ["linear", "cosine"])
+@pytest.mark.parametrize("solver", [False, True])
+def test_the_peers_samplers_find_the_one_image_that_an_exact_network_knows(schedule, solver):
+    cpu = Hardware(torch.device("cpu"), torch.float32)
+    peer = Peer(schedule, np.zeros((5, 8, 8, 1), np.uint8), cpu)
+    kept = peer.ddpm.alphas_cumprod
+    assert len(kept) == T
+
+    def exact(x, t):
+        return SimpleNamespace(sample=(x - 0.2 * kept[t].sqrt()) / (1 - kept[t]).sqrt())
+
+    peer.network.forward = exact
+    setup = Setup(cpu, torch.contiguous_format, batch_size=2, batch_on_each_core=solver)
+    assert (peer.sample(setup, 5, 20, solver) == 153).all()
