@@ -113,6 +113,7 @@ class Peer:
             batch.copy_(x)
 
         batches = images.split(setup.batch_size)
-        for group in [batches] if setup.batch_on_each_core else zip(batches):
+        groups = [batches] if setup.batch_on_each_core else [(batch,) for batch in batches]
+        for group in groups:
             run_side_by_side(denoise, group, device)
         return to_uint8(images)

@@ -28,7 +28,7 @@ def timed(work: Callable[[], _Result]) -> tuple[_Result, float]:
     return result, time.perf_counter() - start
 
 
-def best_time(work: Callable[[], object], repeats: int = 3) -> float:
+def best_time(work: Callable[[], object], repeats: int) -> float:
     work()
     return min(timed(work)[1] for _ in range(repeats))
 

@@ -9,7 +9,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-from benchmarks.ratios import first_as_good, sampling_ratios
+from benchmarks.ratios import Entry, first_as_good, sampling_ratios
 from diffusion.reporting.markdown import table
 
 ROOT = Path(__file__).parent.parent
@@ -28,6 +28,14 @@ def _benchmark(name: str) -> Any:
     return json.loads((ROOT / f"benchmarks/results/{name}.json").read_bytes())
 
 
+def _ratio_cells(arm: Entry) -> dict[str, str]:
+    cells = {
+        key: f"{ratio:.1f}×" if ratio else "not reached" for key, ratio in arm["ratios"].items()
+    }
+    rounds = sampling_ratios(arm)
+    return cells | {"rounds": f"{min(rounds):.1f} to {max(rounds):.1f}×"}
+
+
 def speedups(*names: str) -> str:
     measures = {
         "sooner": "Sooner to the peer's quality",
@@ -38,10 +46,7 @@ def speedups(*names: str) -> str:
         "lower_by_dense": "The same, by the second judge",
     }
     races = {
-        f"{_RACES[name]}, {schedule}": {
-            key: f"{ratio:.1f}×" if ratio else "not reached" for key, ratio in arm["ratios"].items()
-        }
-        | {"rounds": f"{min(sampling_ratios(arm)):.1f} to {max(sampling_ratios(arm)):.1f}×"}
+        f"{_RACES[name]}, {schedule}": _ratio_cells(arm)
         for name in names
         for schedule, arm in _benchmark(name)["arms"].items()
     }
