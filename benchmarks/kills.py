@@ -17,8 +17,8 @@ from pathlib import Path
 import yaml
 
 from benchmarks.timing import RESULTS, command_time
-from diffusion.cli.new_study import create_study
 from diffusion.core.files import write_json
+from diffusion.study.new_study import create_study
 
 KILLS = 24
 SMALL = {"T": 50, "seeds": [0], "features": {"steps": 100}, "sample": {"n": 512}}

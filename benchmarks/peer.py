@@ -18,10 +18,10 @@ from torch.nn.functional import mse_loss
 
 from benchmarks.timing import fastest
 from diffusion.core.hardware import Hardware
-from diffusion.core.threads import run_side_by_side
-from diffusion.data import Images
-from diffusion.data.pixels import to_uint8, to_unit_range
 from diffusion.networks.layers import zeroed
+from diffusion.sampling.threads import run_on_threads
+from diffusion.sources import Images
+from diffusion.sources.pixels import to_uint8, to_unit_range
 
 T = 300
 STEPS = 1000
@@ -115,5 +115,5 @@ class Peer:
         batches = images.split(setup.batch_size)
         groups = [batches] if setup.batch_on_each_core else [(batch,) for batch in batches]
         for group in groups:
-            run_side_by_side(denoise, group, device)
+            run_on_threads(denoise, group, device)
         return to_uint8(images)

@@ -15,20 +15,20 @@ from benchmarks import peer
 from benchmarks.race_figure import race_figure
 from benchmarks.ratios import JUDGES, Entry, ratios
 from benchmarks.timing import RESULTS, best_time, describe, timed, timed_rounds
-from diffusion.core import layout
 from diffusion.core.files import write_json
 from diffusion.core.hardware import choose_hardware
-from diffusion.data import Dataset, Images
-from diffusion.data.pixels import to_unit_range
-from diffusion.judges import Judge
 from diffusion.metrics import nearest_distances
+from diffusion.metrics.judges import Judge
 from diffusion.metrics.sample_scores import score_samples
 from diffusion.models import ImageModel, build_model
-from diffusion.plotting.mosaic import square_mosaic
-from diffusion.plotting.style import save_figure
 from diffusion.sampling import generate
 from diffusion.settings import ModelSettings, SampleSettings, TrainSettings
+from diffusion.sources import Dataset, Images
+from diffusion.sources.mosaic import square_mosaic
 from diffusion.sources.pictures import write_png
+from diffusion.sources.pixels import to_unit_range
+from diffusion.study import layout
+from diffusion.study.report.style import save_figure
 from diffusion.training import Trainer
 
 N = 1024

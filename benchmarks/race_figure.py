@@ -5,8 +5,8 @@ from typing import Any
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator
 
-from diffusion.plotting.charts import use_log_axis
-from diffusion.plotting.style import GREY, colour, new_figure
+from diffusion.study.report.charts import use_log_axis
+from diffusion.study.report.style import GREY, colour, new_figure
 
 
 def race_figure(arms: dict[str, dict[str, Any]]) -> Figure:

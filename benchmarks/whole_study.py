@@ -9,12 +9,12 @@ import tempfile
 from pathlib import Path
 
 from benchmarks.timing import RESULTS, command_time, timed
-from diffusion.cli.new_study import create_study
-from diffusion.core import layout
 from diffusion.core.files import write_json
 from diffusion.core.hardware import choose_hardware
-from diffusion.data import Dataset
-from diffusion.judges import train_judge
+from diffusion.metrics.judge_training import train_judge
+from diffusion.sources import Dataset
+from diffusion.study import layout
+from diffusion.study.new_study import create_study
 
 ROLES = {"linear": "baseline", "cosine": "candidate"}
 

@@ -12,11 +12,9 @@ import numpy as np
 import torch
 
 from benchmarks.timing import RESULTS, command_time, describe, timed
-from diffusion.core import layout
 from diffusion.core.files import write_json
 from diffusion.core.hardware import choose_hardware
-from diffusion.data import Dataset
-from diffusion.judges import Judge
+from diffusion.metrics.judges import Judge
 from diffusion.metrics.model_scores import score_model
 from diffusion.metrics.sample_scores import score_samples
 from diffusion.models import build_model, load_model
@@ -24,8 +22,9 @@ from diffusion.models.pixel_tokens import PixelTokenizer
 from diffusion.sampling import SAMPLERS, edit, generate, inpaint
 from diffusion.schedules import make_keep_schedule, timestep_for_snr
 from diffusion.settings import DataSettings, ModelSettings, SampleSettings, TrainSettings
-from diffusion.sources import load_dataset
+from diffusion.sources import Dataset, load_dataset
 from diffusion.sources.pictures import as_picture
+from diffusion.study import layout
 from diffusion.tokens import (
     ForwardProcess,
     build_forward_process,

@@ -1,1 +1,3 @@
-"""A small PyTorch library for comparing diffusion noise schedules."""
+"""A small PyTorch library for diffusion, and in `study` a comparison of noise schedules."""
+
+__version__ = "0.2.0.dev0"

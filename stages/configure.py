@@ -5,12 +5,13 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from diffusion.core.errors import StudyError
-from diffusion.core.plugins import load_plugins, plugin_files
 from diffusion.models.pixel_tokens import pixel_process
 from diffusion.sampling.grids import KARRAS, make_grid
 from diffusion.schedules import SCHEDULES, STATIC, make_keep_schedule, make_schedule
-from diffusion.settings import Arm, Study, read_params
+from diffusion.settings import Arm
 from diffusion.sources import check_source
+from diffusion.study.params import Study, read_params
+from diffusion.study.plugins import load_plugins, plugin_files
 from diffusion.tokens import PROCESSES
 from diffusion.tokens.check import check_process
 from stages.common import jobs

@@ -1,9 +1,9 @@
 """Train the feature nets that judge all the samples."""
 
 from diffusion.core.files import write_json
-from diffusion.core.layout import ACCURACIES, DATASET, judge_file
-from diffusion.data import Dataset
-from diffusion.judges import train_judge
+from diffusion.metrics.judge_training import train_judge
+from diffusion.sources import Dataset
+from diffusion.study.layout import ACCURACIES, DATASET, judge_file
 from stages.common.jobs import FeaturesJob
 from stages.common.launch import start
 from stages.common.progress import fingerprint, forget_progress, progress_folder

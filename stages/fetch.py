@@ -1,7 +1,7 @@
 """Read the images, hold some out, and store them in one form."""
 
-from diffusion.core.layout import DATASET, SCRATCH
 from diffusion.sources import load_dataset
+from diffusion.study.layout import DATASET, SCRATCH
 from stages.common.jobs import FetchJob
 from stages.common.launch import start
 

@@ -1,13 +1,13 @@
 """Score one run: its samples under each judge, and its model on held-out images."""
 
 from diffusion.core.files import write_json
-from diffusion.core.layout import DATASET, judge_file
-from diffusion.data import Dataset, Samples
-from diffusion.judges import Judge
+from diffusion.metrics.judges import Judge
 from diffusion.metrics.model_scores import score_model
 from diffusion.metrics.sample_scores import score_samples
 from diffusion.metrics.sampler_sweep import sweep_samplers
 from diffusion.models import load_model
+from diffusion.sources import Dataset, Samples
+from diffusion.study.layout import DATASET, judge_file
 from stages.common.jobs import FrechetJob
 from stages.common.launch import requested_run, start
 

@@ -6,15 +6,15 @@ from pathlib import Path
 import pandas as pd
 
 from diffusion.core.files import write_bytes, write_json
-from diffusion.core.layout import ACCURACIES, DATASET, Run
-from diffusion.data import Dataset, Samples
 from diffusion.models import load_model
-from diffusion.plotting.figures import draw_figures
-from diffusion.plotting.style import save_figure
-from diffusion.reporting.markdown import write_report
-from diffusion.reporting.results import Results
-from diffusion.reporting.summary import summarise
-from diffusion.reporting.tables import make_tables
+from diffusion.sources import Dataset, Samples
+from diffusion.study.layout import ACCURACIES, DATASET, Run
+from diffusion.study.report.figures import draw_figures
+from diffusion.study.report.markdown import write_report
+from diffusion.study.report.results import Results
+from diffusion.study.report.style import save_figure
+from diffusion.study.report.summary import summarise
+from diffusion.study.report.tables import make_tables
 from stages.common.jobs import ReportJob
 from stages.common.launch import start
 

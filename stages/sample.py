@@ -1,8 +1,8 @@
 """Draw one run's samples."""
 
-from diffusion.core import ranks
 from diffusion.models import load_model
 from diffusion.sampling import generate
+from diffusion.training import ranks
 from stages.common.jobs import SampleJob
 from stages.common.launch import requested_run, spread_over, start
 from stages.common.progress import forget_progress

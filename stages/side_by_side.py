@@ -10,8 +10,8 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from diffusion.core.errors import StudyError
-from diffusion.core.layout import Run
-from diffusion.settings import read_params
+from diffusion.study.layout import Run
+from diffusion.study.params import read_params
 from stages.common.launch import start
 
 

@@ -6,12 +6,11 @@ from pathlib import Path
 import torch
 from filelock import FileLock
 
-from diffusion.core import ranks
 from diffusion.core.files import write_bytes
-from diffusion.core.layout import DATASET
-from diffusion.data import Dataset
 from diffusion.models import build_model, save_model
-from diffusion.training import Trainer
+from diffusion.sources import Dataset
+from diffusion.study.layout import DATASET
+from diffusion.training import Trainer, ranks
 from stages.common.jobs import TrainJob
 from stages.common.launch import requested_run, spread_over, start
 from stages.common.progress import fingerprint, progress_folder

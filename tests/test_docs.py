@@ -7,7 +7,7 @@ import sys
 import pytest
 import yaml
 
-from diffusion.settings import Study
+from diffusion.study.params import Study
 from docs.tables import PAGES, refreshed
 from tests.helpers import ROOT, code_blocks
 

@@ -9,14 +9,14 @@ from scipy.ndimage import gaussian_filter
 
 from diffusion.core.errors import StudyError
 from diffusion.core.randomness import SampleNoise
-from diffusion.data.pixels import quantised, to_uint8, to_unit_range
 from diffusion.gaussian import Denoiser
-from diffusion.judges import train_judge
 from diffusion.metrics import bits_per_dim, frechet_distance, kernel_distance, precision_recall
+from diffusion.metrics.judge_training import train_judge
 from diffusion.metrics.likelihood import density_to_bits, log_density
 from diffusion.metrics.sample_scores import score_samples
 from diffusion.sampling import make_grid
 from diffusion.schedules import make_schedule
+from diffusion.sources.pixels import quantised, to_uint8, to_unit_range
 from tests.helpers import GAUSSIAN_SCHEDULES, gaussian_denoiser
 
 CROSS = np.array([[1, 0], [-1, 0], [0, 1], [0, -1.0]])

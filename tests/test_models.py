@@ -6,13 +6,15 @@ import torch
 from diffusion.core.errors import StudyError
 from diffusion.core.hardware import Hardware
 from diffusion.core.tensor_files import TensorFormat
-from diffusion.data import Samples
-from diffusion.models import load_model, save_model
+from diffusion.gaussian import Bend
+from diffusion.metrics.judges import Judge
+from diffusion.models import image_models, load_model, save_model
 from diffusion.networks import UNet
 from diffusion.sampling import generate
 from diffusion.schedules import SCHEDULES, Level, register_schedule
 from diffusion.score_sde import ScoreSDEModel
 from diffusion.settings import NetworkSettings, SampleSettings
+from diffusion.sources import Dataset, Samples
 from tests.helpers import ROOT, jolted, tiny_model
 
 FEW = SampleSettings(n=5, steps=4)
@@ -72,13 +74,38 @@ def test_a_checkpoint_holds_a_users_table(tmp_path):
     assert load_model(tmp_path / "model").schedule.betas.tolist() == [0.3] * 30
 
 
-@pytest.mark.parametrize("name", ["gaussian", "tokens"])
+@pytest.mark.parametrize("name", ["gaussian", "bounded", "tokens"])
 def test_files_of_format_1_still_open(name, cpu):
     """The files were written by the release that brought in the format. Never regenerate them."""
     model = load_model(ROOT / f"tests/stored/{name}-1.safetensors")
     stored = Samples.load(ROOT / f"tests/stored/{name}-1.npz")
     again = generate(model, FEW, hardware=cpu).images
     assert np.abs(again.astype(int) - stored.images).max() <= 1
+
+
+@pytest.mark.parametrize("name", ["gaussian", "bounded"])
+def test_a_checkpoint_of_the_release_denoises_as_it_did_under_new_constants(name, cpu, monkeypatch):
+    monkeypatch.setattr(image_models, "BEND", Bend(0.9, 0.5))
+    denoise = load_model(ROOT / f"tests/stored/{name}-1.safetensors").denoiser(cpu)
+    stored = np.load(ROOT / "tests/stored/denoised-1.npz")
+    for log_snr, wanted in zip(stored["log_snr"], stored[name], strict=True):
+        got = denoise(torch.tensor(stored["x"]), Level.from_log_snr(log_snr))
+        assert np.allclose(got, wanted, atol=1e-4)
+
+
+def test_a_checkpoint_records_its_bend(tmp_path):
+    model = tiny_model()
+    model.bend = Bend(0.9, 0.5)
+    save_model(model, tmp_path / "model")
+    assert load_model(tmp_path / "model").denoiser().bend == (0.9, 0.5)
+
+
+def test_a_judge_and_a_dataset_of_format_1_still_open():
+    dataset = Dataset.load(ROOT / "tests/stored/dataset-1.npz")
+    judge = Judge.load(ROOT / "tests/stored/judge-1.safetensors")
+    wanted = np.load(ROOT / "tests/stored/judge-1.npz")["features"]
+    assert np.allclose(judge.features(dataset.held_out_images[:4]), wanted, atol=1e-4)
+    assert dataset.held_out_labels[:3].tolist() == [7, 2, 1] and len(dataset.train_images) == 150
 
 
 def test_a_score_model_of_format_1_still_opens():
@@ -110,12 +137,18 @@ def test_bad_checkpoints_are_named(tmp_path):
 
 
 def test_a_sample_does_not_depend_on_how_many_are_drawn(cpu):
-    few, many = (generate(tiny_model(), SampleSettings(n=n, steps=3), 1, cpu) for n in (3, 70))
-    assert np.array_equal(few.images, many.images[:3])
+    model, idle = tiny_model(), tiny_model()
+    jolted(model.network)
+    few, many = (generate(model, SampleSettings(n=n, steps=3), 1, cpu).images for n in (3, 70))
+    assert np.abs(few.astype(int) - many[:3]).max() <= 1
+    assert (
+        np.abs(few - generate(idle, SampleSettings(n=3, steps=3), 1, cpu).images * 1.0).mean() > 5
+    )
 
 
 def test_batches_on_several_cores_give_the_same_samples(cpu):
     model, settings = tiny_model(size=64), SampleSettings(n=70, steps=2)
+    jolted(model.network)
     serial = generate(model, settings, hardware=cpu)
     torch.set_num_threads(2)
     try:

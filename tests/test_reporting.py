@@ -2,13 +2,13 @@ import json
 
 from pytest import approx
 
-from diffusion.plotting.charts import schedules_figure, scores_figure
-from diffusion.reporting.markdown import write_report
-from diffusion.reporting.results import Results
-from diffusion.reporting.statistics import Estimate
-from diffusion.reporting.summary import SAMPLE_MEASURES, summarise
-from diffusion.reporting.tables import schedule_table
-from diffusion.settings import Study
+from diffusion.study.params import Study
+from diffusion.study.report.charts import schedules_figure, scores_figure
+from diffusion.study.report.markdown import write_report
+from diffusion.study.report.results import Results
+from diffusion.study.report.statistics import Estimate
+from diffusion.study.report.summary import SAMPLE_MEASURES, summarise
+from diffusion.study.report.tables import schedule_table
 
 
 def results(distances, overrides=None, second_judge=None, against=None):

@@ -1,7 +1,7 @@
 import pytest
 
 from diffusion.core.errors import StudyError
-from diffusion.settings import Study, read_params
+from diffusion.study.params import Study, read_params
 from stages import configure
 from tests.helpers import ROOT
 

@@ -7,8 +7,8 @@ from pytest import approx
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from diffusion.core.errors import StudyError
-from diffusion.core.plugins import load_plugins
 from diffusion.schedules import make_keep_schedule
+from diffusion.study.plugins import load_plugins
 from diffusion.tokens import (
     ForwardProcess,
     NoiseSchedule,

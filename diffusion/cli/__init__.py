@@ -9,7 +9,7 @@ def main(argv: list[str] | None = None) -> None:
     # Imported late, so that --help never waits for torch.
     with one_line_errors():
         if arguments.command == "init":
-            from diffusion.cli.new_study import create_study
+            from diffusion.study.new_study import create_study
 
             create_study(arguments.folder)
         else:

@@ -6,16 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
-from diffusion.core import layout
 from diffusion.core.errors import StudyError
-from diffusion.core.hardware import choose_hardware
-from diffusion.core.plugins import load_plugins
-from diffusion.data import Dataset, Images
-from diffusion.data.pixels import quantised
-from diffusion.judges import Judge
+from diffusion.core.hardware import choose_hardware, dedicate_process
+from diffusion.metrics.judges import Judge
 from diffusion.metrics.sample_scores import score_samples
 from diffusion.models import ImageModel, load_model
-from diffusion.plotting.mosaic import square_mosaic
 from diffusion.sampling import edit, generate, inpaint
 from diffusion.schedules import make_schedule, timestep_for_snr
 from diffusion.settings import (
@@ -25,14 +20,19 @@ from diffusion.settings import (
     SampleSettings,
     validated,
 )
-from diffusion.sources import read_images
+from diffusion.sources import Dataset, Images, read_images
 from diffusion.sources.folders import ENDINGS, image_files
+from diffusion.sources.mosaic import square_mosaic
 from diffusion.sources.pictures import read_picture, with_channels, write_png
+from diffusion.sources.pixels import quantised
+from diffusion.study import layout
+from diffusion.study.plugins import load_plugins
 
 _FEWEST_TO_SCORE = 65  # A covariance of 64 features is singular with fewer.
 
 
 def run(arguments: Namespace) -> None:
+    dedicate_process()
     if folder := getattr(arguments, "plugins", None):
         if not folder.is_dir():
             raise StudyError(f"--plugins: {folder} is not a folder")

@@ -2,8 +2,10 @@
 
 from argparse import ArgumentParser
 from pathlib import Path
+from typing import get_args
 
-SAMPLERS = "ancestral, ddim, dpmpp_2m, dpmpp_2m_sde, euler_maruyama, predictor_corrector, ode"
+from diffusion import __version__
+from diffusion.core.names import SamplerName
 
 
 def build_parser() -> ArgumentParser:
@@ -12,6 +14,7 @@ def build_parser() -> ArgumentParser:
         description="Find out which diffusion noise schedule is better for your data and budget.",
         epilog="To begin: diffusion-study init mine && cd mine && dvc repro",
     )
+    parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
     def command(name: str, summary: str, example: str) -> ArgumentParser:
@@ -72,7 +75,8 @@ def _add_model_options(parser: ArgumentParser) -> None:
         required=True,
         help="a new .png for one sheet of all the results, or a new folder for a PNG each",
     )
-    parser.add_argument("--sampler", default="ancestral", help=f"{SAMPLERS} (default: ancestral)")
+    samplers = ", ".join(get_args(SamplerName))
+    parser.add_argument("--sampler", default="ancestral", help=f"{samplers} (default: ancestral)")
     parser.add_argument("--steps", type=int, help="how many noise levels to visit (default: all)")
     parser.add_argument("--seed", type=int, default=0, help="of the noise (default: 0)")
     parser.add_argument("--device", default="auto", help="cpu, cuda or mps (default: the best)")

@@ -1,1 +1,1 @@
-"""What every other package needs: errors, safe files, devices, randomness and plugins."""
+"""What every other package needs: errors, safe files, devices, randomness and names."""

@@ -4,7 +4,6 @@ import ctypes
 import os
 import platform
 from dataclasses import dataclass
-from functools import cache
 
 import torch
 
@@ -18,6 +17,12 @@ class Hardware:
     device: torch.device
     dtype: torch.dtype
 
+    def description(self) -> dict[str, str]:
+        """Runs compare fairly only if these are the same."""
+        on_gpu = self.device.type == "cuda"
+        device = torch.cuda.get_device_name(self.device) if on_gpu else self.device.type
+        return {"device": device, "precision": str(self.dtype).removeprefix("torch.")}
+
     def autocast(self) -> torch.autocast:
         return torch.autocast(self.device.type, torch.bfloat16, self.dtype == torch.bfloat16)
 
@@ -29,17 +34,19 @@ def choose_hardware(device: str = "auto", precision: str = "auto") -> Hardware:
         device = next(name for name, found in present.items() if found)
     elif not present[device]:
         raise StudyError(f"device: this machine has no {device}; use auto or cpu")
-    if device == "cuda":
-        torch.cuda.set_device(int(os.environ.get("LOCAL_RANK", 0)))
-        torch.backends.cudnn.deterministic = True
-        torch.backends.cudnn.allow_tf32 = False  # Scores and likelihoods need true float32.
-    if device == "cpu":
-        _keep_freed_memory()
     use_bf16 = precision == "auto" and _has_bf16(device)
     return Hardware(torch.device(device), torch.bfloat16 if use_bf16 else torch.float32)
 
 
-@cache
+def dedicate_process(gpu: int | None = None) -> None:
+    """Tune the whole process for this work. A program calls it once, and the library never does."""
+    _keep_freed_memory()
+    torch.backends.cudnn.deterministic = True
+    torch.backends.cudnn.allow_tf32 = False  # Scores and likelihoods need true float32.
+    if gpu is not None:
+        torch.cuda.set_device(gpu)
+
+
 def _keep_freed_memory() -> None:
     """Stop glibc from returning each freed activation to the system.
 

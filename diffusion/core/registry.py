@@ -1,11 +1,12 @@
 """Things chosen by name, to which users can add."""
 
-from collections.abc import Callable
-from typing import Generic, TypeVar
+import inspect
+from collections.abc import Callable, Mapping
+from typing import Any, Generic, TypeVar
 
 from diffusion.core.errors import StudyError
 
-Entry = TypeVar("Entry")
+Entry = TypeVar("Entry", bound=Callable[..., Any])
 
 
 def canonical_name(name: str) -> str:
@@ -36,6 +37,16 @@ class Registry(Generic[Entry]):
             known = ", ".join(sorted(self._entries))
             raise StudyError(f"unknown {self._kind} {name!r}; choose from {known}")
         return self._entries[canonical_name(name)]
+
+    def build(self, name: str, arguments: tuple[object, ...], options: Mapping[str, Any]) -> Any:
+        """Call the entry with the arguments that all of its kind take, and its own options."""
+        signature = inspect.signature(self[name])
+        try:
+            signature.bind(*arguments, **options)
+        except TypeError as error:
+            allowed = ", ".join(list(signature.parameters)[len(arguments) :]) or "none"
+            raise StudyError(f"{name} {error}; its options: {allowed}") from error
+        return self[name](*arguments, **options)
 
     def is_built_in(self, name: str) -> bool:
         return self[name].__module__.startswith("diffusion.")

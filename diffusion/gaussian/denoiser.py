@@ -1,7 +1,7 @@
 """A network's eps, x0 or v output, read as an estimate of the clean image."""
 
 from collections.abc import Callable
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import torch
 from torch import Tensor
@@ -13,8 +13,16 @@ Denoise = Callable[[Tensor, Level], Tensor]
 """All that a sampler needs of a model: x̂0 from a batch x at one level of noise."""
 
 _Number = TypeVar("_Number", float, Tensor)
-_SOFTNESS = 0.3
-_FAINT_NOISE = 0.01
+
+
+class Bend(NamedTuple):
+    """The constants of `bounded_v`: its width for a unit of noise, and the noise that is faint."""
+
+    softness: float
+    faint_noise: float
+
+
+BEND = Bend(softness=0.3, faint_noise=0.01)
 
 
 def target_mix(target: Target, signal: _Number, noise: _Number) -> tuple[_Number, _Number]:
@@ -26,7 +34,7 @@ def target_mix(target: Target, signal: _Number, noise: _Number) -> tuple[_Number
 
 
 def prediction(
-    target: Target, output: Tensor, x: Tensor, signal: _Number, noise: _Number
+    target: Target, output: Tensor, x: Tensor, signal: _Number, noise: _Number, bend: Bend
 ) -> Tensor:
     """The network's output for x, at unit scale, as a prediction of its target.
 
@@ -35,24 +43,28 @@ def prediction(
     """
     if target != "bounded_v":
         return output
-    width = _SOFTNESS * noise
+    width = bend.softness * noise
     # A likelihood's dequantised pixels lie just past the range, and faint noise would show that.
-    margin = (_FAINT_NOISE - noise + abs(_FAINT_NOISE - noise)) / 2
-    x0, edge = x * (signal / width) - output / _SOFTNESS, (1 + margin) / width
+    margin = (bend.faint_noise - noise + abs(bend.faint_noise - noise)) / 2
+    x0, edge = x * (signal / width) - output / bend.softness, (1 + margin) / width
     # softplus(x0 − edge) − softplus(−edge − x0), without the log1p that is so slow on a CPU.
     near = x0.clamp(-edge - 20, edge + 20)
     excess = x0 - near + ((edge + near).sigmoid() / (edge - near).sigmoid()).log()
-    return torch.add(output, excess, alpha=_SOFTNESS)
+    return torch.add(output, excess, alpha=bend.softness)
 
 
 class Denoiser:
     """Shows the network x at unit scale, and λ. It can thus be sampled on any schedule's grid."""
 
     def __init__(
-        self, network: Callable[[Tensor, Tensor], Tensor], target: Target, schedule: Schedule
+        self,
+        network: Callable[[Tensor, Tensor], Tensor],
+        target: Target,
+        schedule: Schedule,
+        bend: Bend = BEND,
     ) -> None:
         self.network = network
-        self.target = target
+        self.target, self.bend = target, bend
         ends = torch.tensor([1.0, schedule.t_min], dtype=torch.float64)
         self.lowest_log_snr, self.highest_log_snr = schedule.log_snr(ends).tolist()
 
@@ -62,7 +74,7 @@ class Denoiser:
         # The network knows nothing of levels beyond those it was trained on.
         known = min(max(level.log_snr, self.lowest_log_snr), self.highest_log_snr)
         output = self.network(unit, x.new_full((1,), known))
-        output = prediction(self.target, output, unit, signal, noise)
+        output = prediction(self.target, output, unit, signal, noise, self.bend)
         # Solve unit = signal·x0 + noise·ε and output = a·x0 + b·ε for x0.
         a, b = target_mix(self.target, signal, noise)
         determinant = signal * b - noise * a

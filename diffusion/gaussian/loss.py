@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.nn.functional import logsigmoid
 
 from diffusion.core.randomness import spread_quantiles
-from diffusion.gaussian.denoiser import prediction, target_mix
+from diffusion.gaussian.denoiser import BEND, Bend, prediction, target_mix
 from diffusion.schedules import Schedule
 from diffusion.settings import Target, Weighting
 
@@ -43,6 +43,7 @@ class GaussianObjective:
     schedule: Schedule
     target: Target
     weighting: Weighting
+    bend: Bend = BEND
 
     def corrupt(self, clean: Tensor) -> tuple[Tensor, ...]:
         """Noise a batch at unit scale. Return it, its log-SNRs, and what should be predicted."""
@@ -55,5 +56,5 @@ class GaussianObjective:
 
     def loss(self, network: nn.Module, noisy: Tensor, log_snr: Tensor, wanted: Tensor) -> Tensor:
         output, scales = network(noisy, log_snr), _signal_and_noise(log_snr, noisy)
-        error = (prediction(self.target, output, noisy, *scales) - wanted).square()
+        error = (prediction(self.target, output, noisy, *scales, self.bend) - wanted).square()
         return (error.flatten(1).mean(1) * loss_weight(self.weighting, self.target, log_snr)).mean()

@@ -1,4 +1,4 @@
-"""How good samples and models are."""
+"""How good samples and models are, and the judges through whose eyes samples are scored."""
 
 from diffusion.metrics.distances import frechet_distance, kernel_distance
 from diffusion.metrics.likelihood import bits_per_dim

@@ -7,10 +7,10 @@ from torch import Tensor
 
 from diffusion.core.errors import StudyError
 from diffusion.core.randomness import SampleNoise, batch_ranges
-from diffusion.data import Images
-from diffusion.data.pixels import images_per_batch, to_unit_range
 from diffusion.gaussian import Denoise
 from diffusion.schedules import Level
+from diffusion.sources import Images
+from diffusion.sources.pixels import images_per_batch, to_unit_range
 
 _LEVEL_WIDTH = 1 / 127.5
 

@@ -6,12 +6,12 @@ import torch
 
 from diffusion.core.hardware import Hardware
 from diffusion.core.randomness import SampleNoise, seeded
-from diffusion.data import Images
-from diffusion.data.pixels import images_per_batch, to_unit_range
 from diffusion.gaussian import Denoiser
 from diffusion.metrics.likelihood import bits_per_dim, mean_and_error
 from diffusion.models import ImageModel, TokenModel
 from diffusion.schedules import Level
+from diffusion.sources import Images
+from diffusion.sources.pixels import images_per_batch, to_unit_range
 from diffusion.tokens import nll_bound
 
 _MOST_BOUND_IMAGES = 10_000
@@ -52,7 +52,7 @@ def denoising_errors(
     errors = []
     for log_snr in range(math.ceil(low), math.floor(high) + 1):
         level = Level.from_log_snr(log_snr)
-        estimate = denoiser(level.signal * clean + level.noise * eps, level)
+        estimate = denoiser(level.noised(clean, eps), level)
         errors.append((log_snr, float((estimate - clean).square().mean())))
     return errors
 

@@ -1,4 +1,4 @@
-"""Samples against held-out images, as one feature net sees them."""
+"""Samples against held-out images, as one judge sees them."""
 
 from statistics import fmean
 from typing import Any
@@ -7,11 +7,11 @@ import torch
 from torch import Tensor
 
 from diffusion.core.randomness import seeded_generator
-from diffusion.data import Dataset, Images
-from diffusion.data.pixels import quantised
-from diffusion.judges import Judge
 from diffusion.metrics.distances import frechet_distance, kernel_distance
+from diffusion.metrics.judges import Judge
 from diffusion.metrics.neighbours import precision_recall
+from diffusion.sources import Dataset, Images
+from diffusion.sources.pixels import quantised
 
 _FLOOR_DRAWS = 10
 _MOST_FLOOR_IMAGES = 10_240

@@ -4,14 +4,14 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from diffusion.core.hardware import Hardware
-from diffusion.data import Dataset
-from diffusion.judges import Judge
 from diffusion.metrics.distances import frechet_distance
+from diffusion.metrics.judges import Judge
 from diffusion.metrics.sample_scores import scored_images
 from diffusion.models import ImageModel
 from diffusion.sampling import SAMPLERS, generate
 from diffusion.sampling.steps import steps_within
 from diffusion.settings import SampleSettings
+from diffusion.sources import Dataset
 
 
 def sweep_samplers(

@@ -8,13 +8,13 @@ from torch import Tensor, nn
 
 from diffusion.core.hardware import Hardware, choose_hardware
 from diffusion.core.randomness import seeded
-from diffusion.data import Images
-from diffusion.data.pixels import from_levels, to_levels, to_unit_range
-from diffusion.gaussian import Denoiser, GaussianObjective
+from diffusion.gaussian import BEND, Denoiser, GaussianObjective
 from diffusion.models.pixel_tokens import PixelTokenizer, PixelTokenNetwork, pixel_process
 from diffusion.networks import UNet
 from diffusion.schedules import NoiseSchedule, Schedule, make_keep_schedule, make_schedule
 from diffusion.settings import ModelSettings, TrainSettings
+from diffusion.sources import Images
+from diffusion.sources.pixels import from_levels, to_levels, to_unit_range
 from diffusion.tokens import TokenObjective
 from diffusion.training import Objective
 
@@ -43,16 +43,18 @@ class _Model:
 class GaussianModel(_Model):
     def __init__(self, settings: ModelSettings, size: int, channels: int, schedule: Schedule):
         super().__init__(settings, size, channels, UNet(settings.network, size, channels, channels))
-        self.schedule = schedule
+        self.schedule, self.bend = schedule, BEND
 
     def objective(self, settings: TrainSettings) -> Objective:
         """What to train on, given batches of uint8 images."""
-        inner = GaussianObjective(self.schedule, self.settings.target, settings.weighting)
+        inner = GaussianObjective(
+            self.schedule, self.settings.target, settings.weighting, self.bend
+        )
         return Objective(lambda images: inner.corrupt(to_unit_range(images)), inner.loss)
 
     def denoiser(self, hardware: Hardware | None = None) -> Denoiser:
         network = self.frozen_network(self.suitable(hardware))
-        return Denoiser(network, self.settings.target, self.schedule)
+        return Denoiser(network, self.settings.target, self.schedule, self.bend)
 
 
 class TokenModel(_Model):

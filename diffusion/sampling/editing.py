@@ -10,14 +10,14 @@ from torch import Tensor
 from diffusion.core.errors import StudyError
 from diffusion.core.hardware import Hardware
 from diffusion.core.randomness import SampleNoise, batch_ranges
-from diffusion.data import Images
-from diffusion.data.pixels import images_per_batch, to_uint8, to_unit_range
 from diffusion.gaussian import Denoise
 from diffusion.models import GaussianModel, ImageModel
 from diffusion.sampling.grids import make_grid
 from diffusion.sampling.loop import last, walk
 from diffusion.schedules import Level, timestep_for_snr
 from diffusion.settings import SamplerName
+from diffusion.sources import Images
+from diffusion.sources.pixels import images_per_batch, to_uint8, to_unit_range
 
 
 def edit(
@@ -77,7 +77,7 @@ def inpaint(
 
 
 def _noised(clean: Tensor, level: Level, noise: SampleNoise) -> Tensor:
-    return level.signal * clean + level.noise * noise.normal_like(clean)
+    return level.noised(clean, noise.normal_like(clean))
 
 
 def _in_batches(

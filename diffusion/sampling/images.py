@@ -6,19 +6,19 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from diffusion.core import ranks
 from diffusion.core.bars import progress_bar
 from diffusion.core.hardware import Hardware
 from diffusion.core.randomness import SampleNoise, batch_ranges
-from diffusion.core.threads import run_side_by_side
-from diffusion.data import Images, Samples
-from diffusion.data.pixels import images_per_batch, to_uint8
 from diffusion.models import GaussianModel, ImageModel, TokenModel
 from diffusion.sampling.grids import make_grid
 from diffusion.sampling.loop import walk
+from diffusion.sampling.threads import run_on_threads
 from diffusion.settings import SampleSettings
+from diffusion.sources import Images, Samples
+from diffusion.sources.pixels import images_per_batch, to_uint8
 from diffusion.tokens.check import check_process
 from diffusion.tokens.sampler import walk_length, walk_tokens
+from diffusion.training import ranks
 
 _FRAMES, _FOLLOWED = 10, 4
 
@@ -48,7 +48,7 @@ def generate(
         images[batch.start : batch.stop] = as_images(state)
 
     with progress_bar("sampling", len(mine) * count, shown=ranks.rank() == 0) as bar:
-        run_side_by_side(draw, mine, hardware.device)
+        run_on_threads(draw, mine, hardware.device)
     # Each rank holds zeros in place of the others' images.
     for array in (images, frames):
         ranks.sum_over_ranks(torch.from_numpy(array))

@@ -1,6 +1,6 @@
 """Noise schedules: DDPM tables, SDEs, and the keep probabilities of token processes."""
 
-from diffusion.schedules.base import STATIC, Level, NoiseSchedule, Schedule
+from diffusion.schedules.base import STATIC, Level, Schedule
 from diffusion.schedules.catalogue import (
     SCHEDULES,
     make_beta_schedule,
@@ -8,6 +8,7 @@ from diffusion.schedules.catalogue import (
     make_schedule,
     register_schedule,
 )
+from diffusion.schedules.keep import NoiseSchedule
 from diffusion.schedules.sdes import VESDE, VPSDE, SubVPSDE
 from diffusion.schedules.snr import timestep_for_snr
 from diffusion.schedules.tables import TableSchedule, betas_from_alpha_bar

@@ -1,7 +1,7 @@
-"""What every schedule provides.
+"""What every Gaussian schedule provides.
 
 A Gaussian process is x_t = signal(t)·x0 + noise(t)·ε for t in [t_min, 1], with log-SNR
-λ = 2·log(signal / noise). A token process keeps a token with probability `alpha_t(t)`.
+λ = 2·log(signal / noise).
 """
 
 import math
@@ -13,14 +13,6 @@ from torch import Tensor
 
 STATIC = 0.01
 """Below this ᾱ, an image is near-pure static."""
-
-
-class NoiseSchedule(ABC):
-    """A schedule for tokens."""
-
-    @abstractmethod
-    def alpha_t(self, t: Tensor) -> Tensor:
-        """The chance that a token is still intact at t in [0, 1]. It must not rise with t."""
 
 
 class Level(NamedTuple):
@@ -43,8 +35,12 @@ class Level(NamedTuple):
         """The std of x_t for data of unit variance."""
         return math.hypot(self.signal, self.noise)
 
+    def noised(self, clean: Tensor, eps: Tensor) -> Tensor:
+        """The forward process: signal·x0 + noise·ε."""
+        return self.signal * clean + self.noise * eps
 
-class Schedule(NoiseSchedule):
+
+class Schedule(ABC):
     """A Gaussian schedule with T steps, whose log-SNR is raised by `shift` throughout."""
 
     t_min: float
@@ -95,7 +91,7 @@ class Schedule(NoiseSchedule):
         return self.log_snr(self.step_times).sigmoid()
 
     def alpha_t(self, t: Tensor) -> Tensor:
-        """ᾱ as a keep probability: 1 at t = 0, and straight between the T steps."""
+        """ᾱ as the chance that a token is kept: 1 at t = 0, and straight between the T steps."""
         knots = torch.cat([torch.ones(1, dtype=torch.float64), self.alpha_bar]).to(t.device)
         position = t.double() * self.T
         left = position.floor().clamp(0, self.T - 1).long()

@@ -9,7 +9,8 @@ from torch import Tensor
 from diffusion.core.errors import StudyError
 from diffusion.core.registry import Registry
 from diffusion.schedules import keep, sdes, tables
-from diffusion.schedules.base import NoiseSchedule, Schedule
+from diffusion.schedules.base import Schedule
+from diffusion.schedules.keep import NoiseSchedule
 
 SCHEDULES: Registry[Callable[..., Any]] = Registry("schedule")
 SCHEDULES.add("linear", tables.linear_betas)
@@ -30,7 +31,7 @@ def register_schedule(name: str) -> Callable[[Callable[..., Any]], Callable[...,
 
 
 def make_keep_schedule(name: str, T: int = 1000, shift: float = 0.0) -> NoiseSchedule:
-    """Any schedule, for use on tokens. A Gaussian one lends its ᾱ."""
+    """Any schedule, for use on tokens. Under a Gaussian one, a token is kept with chance ᾱ."""
     entry = SCHEDULES[name]
     if T < 1:
         raise StudyError(f"T must be 1 or more, not {T}")

@@ -1,10 +1,19 @@
 """Keep probabilities made for tokens."""
 
 import math
+from abc import abstractmethod
+from typing import Protocol, runtime_checkable
 
 from torch import Tensor
 
-from diffusion.schedules.base import NoiseSchedule
+
+@runtime_checkable
+class NoiseSchedule(Protocol):
+    """All that a token process asks of a schedule."""
+
+    @abstractmethod
+    def alpha_t(self, t: Tensor) -> Tensor:
+        """The chance that a token is still intact at t in [0, 1]. It must not rise with t."""
 
 
 class LogLinearKeep(NoiseSchedule):

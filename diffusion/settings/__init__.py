@@ -1,14 +1,14 @@
 """Typed settings. Importing them does not import torch."""
 
+from diffusion.core.names import SamplerName
+from diffusion.settings.data import DataSettings
+from diffusion.settings.judges import FeatureSettings
 from diffusion.settings.schema import (
     Arm,
     ComputeSettings,
-    DataSettings,
-    FeatureSettings,
     ForwardProcessSettings,
     ModelSettings,
     NetworkSettings,
-    SamplerName,
     SampleSettings,
     ScoreSettings,
     Target,
@@ -16,7 +16,6 @@ from diffusion.settings.schema import (
     Weighting,
 )
 from diffusion.settings.section import Section, validated
-from diffusion.settings.study import Study, read_params
 
 __all__ = [
     "Arm",
@@ -30,10 +29,8 @@ __all__ = [
     "SamplerName",
     "ScoreSettings",
     "Section",
-    "Study",
     "Target",
     "TrainSettings",
     "Weighting",
-    "read_params",
     "validated",
 ]

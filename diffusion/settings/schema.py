@@ -1,4 +1,4 @@
-"""Every setting, with its default and its limits. docs/settings.md explains each."""
+"""The settings of models, training, sampling and compute. docs/settings.md explains each."""
 
 import math
 from typing import Annotated, Any, Literal, Self
@@ -6,35 +6,15 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import ConfigDict, Field, field_validator, model_validator
 
 from diffusion.core.errors import StudyError
-from diffusion.settings.section import AnyCase, Distinct, Name, Real, Section, Whole
+from diffusion.core.names import SamplerName
+from diffusion.settings.section import AnyCase, Distinct, Name, Real, Section, Steps, Whole
 
 Target = Literal["eps", "x0", "v", "bounded_v"]
 Weighting = Literal["sigmoid", "min_snr", "none"]
-SamplerName = Literal[
-    "ancestral", "ddim", "dpmpp_2m", "dpmpp_2m_sde", "euler_maruyama", "predictor_corrector", "ode"
-]
-JudgeName = Literal["conv", "dense", "pooled", "published"]
 
-MAX_IMAGE_SIZE = 128
-_Steps = Annotated[Whole, Field(ge=1, le=10_000_000)]
 _Levels = Annotated[Whole, Field(ge=1, le=100_000)]
 _Width = Annotated[Whole, Field(ge=1, le=2048)]
 _Rate = Annotated[Real, Field(gt=0)]
-
-
-class DataSettings(Section):
-    name: Literal["mnist", "fashion-mnist", "cifar10", "folder"] = "mnist"
-    path: Annotated[str, Field(min_length=1)] = "data/mnist"
-    size: Annotated[Whole, Field(ge=8, le=MAX_IMAGE_SIZE)] | None = None
-    channels: Literal[1, 3] | None = None
-    held_out: Annotated[Literal["test", "validation"], AnyCase] = "test"
-
-    @field_validator("name", mode="before")
-    @classmethod
-    def _any_spelling(cls, name: object) -> object:
-        if not isinstance(name, str):
-            return name
-        return name.lower().replace("_", "-").replace("cifar-10", "cifar10")
 
 
 class NetworkSettings(Section):
@@ -104,7 +84,7 @@ class ModelSettings(Section):
 
 
 class TrainSettings(Section):
-    steps: _Steps = 900
+    steps: Steps = 900
     batch_size: Annotated[Whole, Field(ge=1, le=8192)] = 96
     weighting: Annotated[Weighting, AnyCase] = "sigmoid"
     optimizer: Annotated[Literal["muon", "adamw"], AnyCase] = "muon"
@@ -115,14 +95,6 @@ class TrainSettings(Section):
     cooldown: Annotated[Real, Field(ge=0, le=1)] = 1.0
     ema: Annotated[Real, Field(ge=0, lt=1)] = 0.0
     ema_warmup: bool = True
-
-
-class FeatureSettings(Section):
-    steps: _Steps = 900
-    judges: Annotated[tuple[Annotated[JudgeName, AnyCase], ...], Field(min_length=1), Distinct] = (
-        "conv",
-        "dense",
-    )
 
 
 class SampleSettings(Section):

@@ -7,6 +7,7 @@ from pydantic import (
     BaseModel,
     BeforeValidator,
     ConfigDict,
+    Field,
     ValidationError,
     model_validator,
 )
@@ -31,6 +32,7 @@ Distinct = AfterValidator(_all_different)
 AnyCase = BeforeValidator(lambda value: canonical_name(value) if isinstance(value, str) else value)
 Name = Annotated[str, AnyCase]
 Whole = Annotated[int, BeforeValidator(_not_a_flag)]
+Steps = Annotated[Whole, Field(ge=1, le=10_000_000)]
 Real = Annotated[float, BeforeValidator(_not_a_flag)]
 
 

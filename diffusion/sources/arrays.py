@@ -13,8 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from diffusion.core.errors import StudyError
-from diffusion.data import Images
-from diffusion.data.archives import open_npz
+from diffusion.sources.archives import Images, open_npz
 from diffusion.sources.collection import Collection, check_limits
 
 _Part = tuple[NDArray[Any], NDArray[Any] | None]

@@ -6,7 +6,7 @@ from typing import Any
 from numpy.typing import NDArray
 
 from diffusion.core.errors import StudyError
-from diffusion.data import Images
+from diffusion.sources.archives import Images
 
 MAX_IMAGES = 1_000_000
 MAX_BYTES = 4 * 2**30

@@ -10,10 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from diffusion.core.errors import StudyError
-from diffusion.data import Dataset, Images
 from diffusion.settings import DataSettings
-from diffusion.settings.schema import MAX_IMAGE_SIZE
+from diffusion.settings.data import MAX_IMAGE_SIZE
 from diffusion.sources import arrays, downloads, folders, pictures
+from diffusion.sources.archives import Dataset, Images
 from diffusion.sources.collection import Collection, check_limits
 
 MIN_IMAGES = 500

@@ -7,7 +7,7 @@ from PIL import Image, ImageOps, UnidentifiedImageError
 
 from diffusion.core.errors import StudyError
 from diffusion.core.files import atomic_writer
-from diffusion.data import Images
+from diffusion.sources.archives import Images
 
 
 def read_picture(path: Path, size: int, background: str = "white") -> Images:

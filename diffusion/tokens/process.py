@@ -3,7 +3,6 @@
 For a distribution u over clean tokens, m_t(u) = κ_t·u + (1 − κ_t)·π is that of the noisy token.
 """
 
-import inspect
 from collections.abc import Callable, Mapping, Sized
 from functools import cached_property
 from typing import Any, TypeVar
@@ -162,13 +161,7 @@ def build_forward_process(
 ) -> ForwardProcess:
     """Build the process that `config["name"]` names. Its other keys are the process's options."""
     options = dict(config)
-    kind = PROCESSES[str(options.pop("name", ""))]
-    signature = inspect.signature(kind)
-    try:
-        signature.bind(tokenizer, schedule, **options)
-    except TypeError as error:
-        allowed = ", ".join(list(signature.parameters)[2:]) or "none"
-        raise StudyError(f"{config['name']} {error}; its options: {allowed}") from error
-    process = kind(tokenizer, schedule, **options)
+    name = str(options.pop("name", ""))
+    process: ForwardProcess = PROCESSES.build(name, (tokenizer, schedule), options)
     _ = process.noise  # Fails here, not in training, if the tokenizer does not suit it.
     return process

@@ -1,4 +1,4 @@
-"""One trainer for denoisers, token models and feature nets."""
+"""One trainer for denoisers, token models and judges."""
 
 from diffusion.training.trainer import Objective, Trainer
 

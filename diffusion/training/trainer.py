@@ -9,13 +9,13 @@ import torch
 from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
 
-from diffusion.core import ranks
 from diffusion.core.bars import progress_bar
 from diffusion.core.errors import StudyError
 from diffusion.core.hardware import Hardware, choose_hardware
 from diffusion.core.randomness import derive_seed, seeded, seeded_generator
 from diffusion.core.tensor_files import TensorFormat
 from diffusion.settings import TrainSettings
+from diffusion.training import ranks
 from diffusion.training.optimizers import ema_decay, make_optimizers, rate_factor
 
 PROGRESS = TensorFormat("training state", 1)

@@ -5,16 +5,16 @@ from typing import ClassVar, Self
 
 from diffusion.core.files import write_bytes, write_json
 from diffusion.core.hardware import Hardware, choose_hardware
-from diffusion.core.plugins import load_plugins
 from diffusion.settings import (
     DataSettings,
     FeatureSettings,
     ModelSettings,
     SampleSettings,
     Section,
-    Study,
     TrainSettings,
 )
+from diffusion.study.params import Study
+from diffusion.study.plugins import load_plugins
 
 
 class Job(Section):

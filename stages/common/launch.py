@@ -6,8 +6,8 @@ import sys
 from collections.abc import Callable
 
 from diffusion.core.errors import one_line_errors
-from diffusion.core.layout import Run
-from diffusion.core.ranks import under_torchrun
+from diffusion.study.layout import Run
+from diffusion.training.ranks import under_torchrun
 
 
 def start(main: Callable[[], None]) -> None:

@@ -8,7 +8,7 @@ from pathlib import Path
 import torch
 
 from diffusion.core.hardware import Hardware
-from diffusion.core.layout import DATASET, SCRATCH
+from diffusion.study.layout import DATASET, SCRATCH
 
 
 def progress_folder(name: str) -> Path:

@@ -1,12 +1,14 @@
 import json
 import subprocess
 import sys
+from typing import get_args
 
 import numpy as np
 import pytest
 from PIL import Image
 
-from diffusion.cli import main, parser
+from diffusion.cli import main
+from diffusion.core.names import SamplerName
 from diffusion.sampling import SAMPLERS
 from tests.helpers import code_blocks
 
@@ -33,7 +35,7 @@ def pixels(path):
 def test_help_does_not_load_the_numerical_libraries():
     code = "import sys, diffusion.cli; assert not {'torch', 'numpy', 'pydantic'} & set(sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
-    assert parser.SAMPLERS.split(", ") == list(SAMPLERS)
+    assert get_args(SamplerName) == tuple(SAMPLERS)
 
 
 def test_snr(cli):

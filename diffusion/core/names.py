@@ -1,0 +1,7 @@
+"""Names that the command line's help lists, kept where it can import them at once."""
+
+from typing import Literal
+
+SamplerName = Literal[
+    "ancestral", "ddim", "dpmpp_2m", "dpmpp_2m_sde", "euler_maruyama", "predictor_corrector", "ode"
+]

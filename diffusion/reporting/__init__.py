@@ -1,1 +1,0 @@
-"""From each run's scores to the study's verdict, summary and report."""

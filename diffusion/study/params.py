@@ -1,0 +1,64 @@
+"""`params.yaml` as a whole."""
+
+import re
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import Field, StrictInt, field_validator
+from ruamel.yaml import YAML
+from ruamel.yaml.error import YAMLError
+
+from diffusion.core.errors import StudyError
+from diffusion.settings import Arm, ComputeSettings, DataSettings, FeatureSettings
+from diffusion.settings.section import Distinct, validated
+
+
+class Study(Arm):
+    """The settings that arms share, and each arm's overrides of them."""
+
+    # Strict, because DVC names stages after the seeds as they are typed: 1.0 is not 1.
+    seeds: Annotated[
+        tuple[Annotated[StrictInt, Field(ge=0)], ...],
+        Field(min_length=1, max_length=1000),
+        Distinct,
+    ]
+    arms: Annotated[dict[str, dict[str, Any]], Field(min_length=1, max_length=100)]
+    against: dict[str, str] = Field(default_factory=dict)
+    data: DataSettings = DataSettings()
+    features: FeatureSettings = FeatureSettings()
+    compute: ComputeSettings = ComputeSettings()
+
+    @field_validator("arms", mode="before")
+    @classmethod
+    def _blank_is_no_override(cls, arms: object) -> object:
+        if not isinstance(arms, dict):
+            return arms
+        return {name: {} if overrides is None else overrides for name, overrides in arms.items()}
+
+    @field_validator("arms")
+    @classmethod
+    def _plain_names(cls, arms: dict[str, Any]) -> dict[str, Any]:
+        # The names become parts of paths and commands, and keys beside `frechet.floor`.
+        for name in arms:
+            if not re.fullmatch(r"[a-z][a-z0-9_-]{0,39}", name) or name == "floor":
+                raise ValueError(
+                    f"{name!r} cannot name an arm; use up to 40 of a-z, 0-9, _ and -, "
+                    "starting with a letter, and not 'floor'"
+                )
+        return arms
+
+    def arm(self, name: str) -> Arm:
+        shared = self.model_dump(include=set(Arm.model_fields))
+        for key, value in self.arms[name].items():
+            is_section = isinstance(value, dict) and isinstance(shared.get(key), dict)
+            shared[key] = shared[key] | value if is_section else value
+        return validated(Arm, shared, f"arms.{name}")
+
+
+def read_params(path: Path) -> Study:
+    # DVC's own parser, so that both read the same values. PyYAML takes 1e-4 for text.
+    try:
+        values = YAML(typ="safe", pure=True).load(path)
+    except (YAMLError, ValueError) as error:
+        raise StudyError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from error
+    return validated(Study, values, "" if isinstance(values, dict) else str(path))

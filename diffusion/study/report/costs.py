@@ -1,0 +1,61 @@
+"""Figures of distance against what was spent on it."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import NullLocator
+
+from diffusion.study.report.charts import use_log_axis, with_legend
+from diffusion.study.report.results import Results
+from diffusion.study.report.style import GREY, colour, new_figure
+
+
+def _seeds_and_mean(axes: Axes, points: pd.DataFrame, x: str, index: int, label: str) -> None:
+    axes.plot(points[x], points["frechet"], "o", color=colour(index), mfc="none", ms=3, alpha=0.6)
+    axes.plot(points.groupby(x)["frechet"].mean(), color=colour(index), label=label)
+
+
+def _finish(axes: Axes, ticks: Sequence[int], floors: set[float]) -> None:
+    axes.hlines(sorted(floors), ticks[0], ticks[-1], GREY, "dashed", linewidth=1, label="floor")
+    use_log_axis(axes, "x")
+    use_log_axis(axes, "y")
+    axes.set_xticks(ticks, [f"{tick:,}" for tick in ticks])
+    axes.xaxis.set_minor_locator(NullLocator())
+
+
+def budget_figure(results: Results, scores: pd.DataFrame) -> Figure:
+    """A line for each set of arms that differ in `train.steps` alone."""
+    steps = {name: arm.train.steps for name, arm in results.arms.items()}
+    scores = scores.assign(steps=scores["arm"].map(steps))
+    series = results.budget_series
+    labels = [results.description(arms[0]) for arms in series]
+    if len(set(labels)) < len(labels):
+        labels = [", ".join(arms) for arms in series]
+    figure = new_figure(1 + 3.25 * len(results.judges), 3.2)
+    panels = figure.subplots(1, len(results.judges), squeeze=False)[0]
+    for axes, judge in zip(panels, results.judges, strict=True):
+        for index, arms in enumerate(series):
+            points = scores[scores["arm"].isin(arms) & (scores["judge"] == judge)]
+            _seeds_and_mean(axes, points, "steps", index, labels[index])
+        ticks = sorted({steps[arm] for arms in series for arm in arms})
+        _finish(axes, ticks, {results.floor(arms[0], judge) for arms in series})
+        axes.set(xlabel="training steps", ylabel="Fréchet distance", title=f"judge: {judge}")
+    figure.suptitle("Each seed (○) and their mean, by training budget")
+    return with_legend(figure)
+
+
+def samplers_figure(results: Results, sweep: pd.DataFrame) -> Figure:
+    judge, arms = results.judges[0], sweep["arm"].unique()
+    figure = new_figure(2 + 2.75 * len(arms), 3.6)
+    panels = figure.subplots(1, len(arms), sharey=True, squeeze=False)[0]
+    for axes, arm in zip(panels, arms, strict=True):
+        rows = sweep[(sweep["arm"] == arm) & (sweep["judge"] == judge)]
+        for index, (sampler, points) in enumerate(rows.groupby("sampler", sort=False)):
+            _seeds_and_mean(axes, points, "evaluations", index, str(sampler))
+        _finish(axes, sorted(set(rows["evaluations"])), {results.floor(arm)})
+        axes.set(xlabel="network evaluations", title=results.label(arm))
+    panels[0].set_ylabel(f"Fréchet distance, by {judge}")
+    figure.suptitle("Each seed (○) and their mean, by sampler")
+    return with_legend(figure, columns=4)
