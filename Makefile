@@ -1,21 +1,18 @@
 PYTHON ?= python3
-JOBS ?= 1
-STUDIES ?= $(notdir $(wildcard studies/*))
+STUDIES ?= $(patsubst studies/%/params.yaml,%,$(wildcard studies/*/params.yaml))
 # DVC starts each stage with `python`, which must be the venv's.
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 BIN := .venv/bin
 READY := .venv/.ready
-SIDE_BY_SIDE := $(if $(filter 1,$(JOBS)),,python -m stages.side_by_side $(JOBS) &&)
-# `env` searches the exported PATH, which some versions of make would not.
-REPRO := $(SIDE_BY_SIDE) env dvc repro
 
 .PHONY: study studies test bench
 
 study: $(READY)
-	$(REPRO)
+	@$(BIN)/python -m diffusion.study.locks
+	$(BIN)/dvc repro
 
 studies: $(READY)
-	set -e; for name in $(STUDIES); do (cd studies/$$name; $(REPRO)); done
+	$(BIN)/python -m studies.rerun $(STUDIES)
 
 test: $(READY)
 	$(BIN)/ruff check .
@@ -28,7 +25,12 @@ bench: $(READY)
 	$(BIN)/python -m benchmarks.race
 	$(BIN)/python -m benchmarks.whole_study
 
+NEW_ENOUGH := import sys; sys.exit(sys.version_info < (3, 11) and \
+	"error: %s is older than Python 3.11; try make PYTHON=python3.12" % sys.executable)
+
+# A venv that an earlier attempt left without pip, or with too old a Python, is made again.
 $(READY): pyproject.toml constraints.txt
-	test -x $(BIN)/python || $(PYTHON) -m venv .venv
+	@{ $(BIN)/python -c '$(NEW_ENOUGH)' && $(BIN)/pip --version; } >/dev/null 2>&1 || { \
+		rm -rf .venv && $(PYTHON) -c '$(NEW_ENOUGH)' && $(PYTHON) -m venv .venv; }
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[dev]"
 	touch $@

@@ -1,71 +1,52 @@
-# `configure` writes each stage's settings to a file of their own, and stages depend on those
-# files. A change to params.yaml thus reruns only the runs that it concerns.
+# `configure` writes a file for each stage with all that its result depends on: its settings, and
+# digests of the user's files and of how the library behaves. A change thus reruns only what it
+# concerns. Folders persist, or DVC would empty them of the user's files too.
 stages:
   configure:
     cmd: python -m stages.configure
+    always_changed: true # DVC cannot watch an installed package.
     params:
       - params.yaml:
-    deps: [stages/configure.py, stages/common, plugins,
-           diffusion/core, diffusion/settings, diffusion/schedules, diffusion/data,
-           diffusion/sources, diffusion/networks, diffusion/training, diffusion/gaussian,
-           diffusion/tokens, diffusion/models, diffusion/sampling]
-    outs: [data/settings]
+    outs:
+      - data/settings: {persist: true}
 
   fetch:
     cmd: python -m stages.fetch
-    deps: [data/settings/fetch, "${data.path}", stages/fetch.py, stages/common,
-           diffusion/core, diffusion/settings, diffusion/data, diffusion/sources]
+    deps: [data/settings/fetch.json]
     outs: [data/dataset.npz]
 
   features:
     cmd: python -m stages.features
-    deps: [data/settings/features, data/dataset.npz, stages/features.py, stages/common,
-           diffusion/core, diffusion/settings, diffusion/data, diffusion/training,
-           diffusion/judges]
-    outs: [data/features]
+    deps: [data/settings/features.json, data/dataset.npz]
+    outs:
+      - data/features: {persist: true}
 
-  train:
-    matrix: {arm: "${arms}", seed: "${seeds}"}
-    cmd: python -m stages.train ${item.arm} ${item.seed}
-    deps: ["data/settings/train/${item.arm}", data/dataset.npz, stages/train.py, stages/common,
-           diffusion/core, diffusion/settings, diffusion/schedules, diffusion/data,
-           diffusion/networks, diffusion/training, diffusion/gaussian, diffusion/tokens,
-           diffusion/models]
-    outs: ["data/checkpoints/${key}.safetensors", "data/logs/${key}.csv"]
+  run:
+    matrix: {arm: "${arms}"}
+    cmd: python -m stages.run ${item.arm}
+    deps: ["data/settings/run-${item.arm}.json", data/dataset.npz, data/features]
+    outs:
+      - data/runs/${item.arm}: {persist: true}
 
-  sample:
-    matrix: {arm: "${arms}", seed: "${seeds}"}
-    cmd: python -m stages.sample ${item.arm} ${item.seed}
-    deps: ["data/settings/sample/${item.arm}", "data/checkpoints/${key}.safetensors",
-           stages/sample.py, stages/common,
-           diffusion/core, diffusion/settings, diffusion/schedules, diffusion/data,
-           diffusion/networks, diffusion/training, diffusion/gaussian, diffusion/tokens,
-           diffusion/models, diffusion/sampling]
-    outs: ["data/samples/${key}.npz"]
-
-  frechet:
-    matrix: {arm: "${arms}", seed: "${seeds}"}
-    cmd: python -m stages.frechet ${item.arm} ${item.seed}
-    deps: ["data/settings/frechet/${item.arm}", "data/checkpoints/${key}.safetensors",
-           "data/samples/${key}.npz", data/dataset.npz, data/features,
-           stages/frechet.py, stages/common,
-           diffusion/core, diffusion/settings, diffusion/schedules, diffusion/data,
-           diffusion/networks, diffusion/training, diffusion/gaussian, diffusion/tokens,
-           diffusion/models, diffusion/sampling, diffusion/judges, diffusion/metrics]
-    outs: ["data/scores/${key}.json"]
+  collect:
+    cmd: python -m stages.collect
+    deps: [data/settings/report.json, data/runs]
+    outs:
+      - data/checkpoints: {persist: true}
+      - data/logs: {persist: true}
+      - data/samples: {persist: true}
+      - data/scores: {persist: true}
+      - data/collected.json: {persist: true}
 
   report:
     cmd: python -m stages.report
-    deps: [data/settings/report, data/dataset.npz, data/features, data/checkpoints, data/logs,
-           data/samples, data/scores, stages/report.py, stages/common,
-           diffusion/core, diffusion/settings, diffusion/schedules, diffusion/data,
-           diffusion/networks, diffusion/training, diffusion/gaussian, diffusion/tokens,
-           diffusion/models, diffusion/sampling, diffusion/reporting, diffusion/plotting]
+    deps: [data/settings/report.json, data/dataset.npz, data/features, data/runs]
     metrics:
       - metrics/summary.json: {cache: false}
     outs:
+      - metrics/record.json: {cache: false, persist: true}
       - metrics/report.md: {cache: false}
-      - plots: {cache: false}
+      - plots: {cache: false, persist: true}
 
 plots:
   - plots/scores.csv:

@@ -64,4 +64,6 @@ compute:
   device: auto
   precision: auto
   processes: 1
+  threads: 1            # for each run; runs go side by side on all the cores
   reuse: null
+  store_gb: 4

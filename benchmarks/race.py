@@ -15,8 +15,8 @@ from benchmarks import peer
 from benchmarks.race_figure import race_figure
 from benchmarks.ratios import JUDGES, Entry, ratios
 from benchmarks.timing import RESULTS, best_time, describe, timed, timed_rounds
-from diffusion.core.files import write_json
-from diffusion.core.hardware import choose_hardware
+from diffusion.core.files import write_bytes, write_json
+from diffusion.core.hardware import choose_hardware, dedicate_process
 from diffusion.metrics import nearest_distances
 from diffusion.metrics.judges import Judge
 from diffusion.metrics.sample_scores import score_samples
@@ -28,7 +28,7 @@ from diffusion.sources.mosaic import square_mosaic
 from diffusion.sources.pictures import write_png
 from diffusion.sources.pixels import to_unit_range
 from diffusion.study import layout
-from diffusion.study.report.style import save_figure
+from diffusion.study.report.style import rendered
 from diffusion.training import Trainer
 
 N = 1024
@@ -171,6 +171,7 @@ def main() -> None:
     parser.add_argument("--brief", action="store_true", help="linear only")
     parser.add_argument("--speed-only", action="store_true", help="no run as long as the peer's")
     options = parser.parse_args()
+    dedicate_process()
     race = Race(options.study)
     schedules = ["linear"] if options.brief else ["linear", "cosine"]
     arms = {schedule: race.arm(schedule, not options.speed_only) for schedule in schedules}
@@ -181,7 +182,7 @@ def main() -> None:
         "share_of_peak": race.share_of_peak(arms["linear"]["default"]),
     }
     write_json(RESULTS / f"{options.name}.json", results)
-    save_figure(race_figure(arms), RESULTS / f"{options.name}.png")
+    write_bytes(RESULTS / f"{options.name}.png", rendered(race_figure(arms)))
     print(json.dumps(results | {"arms": {name: arms[name]["ratios"] for name in arms}}, indent=2))
 
 

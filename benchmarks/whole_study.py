@@ -1,46 +1,74 @@
-"""A plain `dvc repro` in a new study, against the peer's study of one seed.
-
-The peer's time is summed from its parts, which `benchmarks.race` must have measured just before.
-"""
+"""A plain `dvc repro` from nothing: the main study against the release's, and the cost of seeds."""
 
 import json
-import resource
+import subprocess
 import tempfile
+from argparse import ArgumentParser
 from pathlib import Path
+from typing import Any
 
-from benchmarks.timing import RESULTS, command_time, timed
+import numpy as np
+import yaml
+
+from benchmarks.studies import new_study, set_params, stage_seconds
+from benchmarks.timing import RESULTS, describe
 from diffusion.core.files import write_json
 from diffusion.core.hardware import choose_hardware
-from diffusion.metrics.judge_training import train_judge
-from diffusion.sources import Dataset
-from diffusion.study import layout
-from diffusion.study.new_study import create_study
+from diffusion.settings import DataSettings
+from diffusion.sources import load_dataset
 
-ROLES = {"linear": "baseline", "cosine": "candidate"}
+RELEASE = "b82cbf0"
+TINY = {
+    "T": 30,
+    "network": {"widths": [8, 8], "dense": 8},
+    "train": {"steps": 8, "batch_size": 8},
+    "features": {"steps": 30},
+    "sample": {"n": 16},
+}
+
+
+def against_release(scratch: Path) -> dict[str, Any]:
+    """The release runs once, with four seeds. Its time for three leaves out the fourth's stages."""
+    release = scratch / "release"
+    subprocess.run(["git", "clone", "--quiet", "--no-checkout", ".", release], check=True)
+    subprocess.run(["git", "checkout", "--quiet", RELEASE], cwd=release, check=True)
+    set_params(release, {"seeds": [0, 1, 2, 3]})
+    same = yaml.safe_load((release / "params.yaml").read_bytes())
+    stages = {
+        "main": stage_seconds(new_study(scratch / "main", {})),
+        "release_4_seeds": stage_seconds(release),
+        "same_params": stage_seconds(new_study(scratch / "same", same)),
+    }
+    stages["release"] = {k: s for k, s in stages["release_4_seeds"].items() if not k.endswith("-3")}
+    summaries = (folder / "metrics/summary.json" for folder in (scratch / "main", Path()))
+    return {
+        "seconds": {name: sum(each.values()) for name, each in stages.items()},
+        "stages": stages,
+        "equals_committed_summary": len({file.read_bytes() for file in summaries}) == 1,
+    }
+
+
+def seeds(scratch: Path) -> dict[str, Any]:
+    """Runs so small that nearly all the time goes to DVC, imports and figures."""
+    mnist, images = load_dataset(DataSettings(), scratch), scratch / "digits.npz"
+    np.savez(images, images=mnist.train_images[:2000, ::2, ::2], labels=mnist.train_labels[:2000])
+    tiny, seconds = TINY | {"data": {"name": "folder", "path": str(images)}}, {}
+    for count in (3, 4, 10, 30, 100):
+        study = new_study(scratch / str(count), tiny | {"seeds": list(range(count))})
+        seconds[count] = sum(stage_seconds(study).values())
+    return {"seconds": seconds}
 
 
 def main() -> None:
-    arms = json.loads((RESULTS / "mnist.json").read_bytes())["arms"]
-    peers = {schedule: arms[schedule]["peer"] for schedule in ROLES}
-    with tempfile.TemporaryDirectory() as scratch:
-        create_study(study := Path(scratch))
-        # First, since a child's peak memory counts all that this process has held.
-        seconds = command_time(study, "dvc", "repro")
-        summary = (study / "metrics/summary.json").read_bytes()
-        dataset = Dataset.load(study / layout.DATASET)
-    _, peer_seconds = timed(lambda: train_judge("pooled", dataset, 0, choose_hardware()))
-    for peer in peers.values():
-        peer_seconds += peer["training_seconds"] + peer["sampling_seconds"] * 256 / 1024
-    ours = json.loads(summary)["frechet"]
-    results = {
-        "seconds": seconds,
-        "peer_seconds": peer_seconds,
-        "largest_stage_mb": resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024,
-        "equals_committed_summary": summary == Path("metrics/summary.json").read_bytes(),
-        "times_lower": {name: peers[name]["conv"] / ours[role] for name, role in ROLES.items()},
-    }
-    write_json(RESULTS / "whole_study.json", results)
-    print(json.dumps(results, indent=2))
+    measures = {measure.__name__: measure for measure in (against_release, seeds)}
+    parser = ArgumentParser(description=__doc__)
+    parser.add_argument("--only", choices=measures)
+    only = parser.parse_args().only
+    for name in [only] if only else measures:
+        with tempfile.TemporaryDirectory() as scratch:
+            results = {"machine": describe(choose_hardware()), **measures[name](Path(scratch))}
+        write_json(RESULTS / f"{name}.json", results)
+        print(json.dumps(results, indent=2))
 
 
 if __name__ == "__main__":

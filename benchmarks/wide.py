@@ -13,7 +13,7 @@ import torch
 
 from benchmarks.timing import RESULTS, command_time, describe, timed
 from diffusion.core.files import write_json
-from diffusion.core.hardware import choose_hardware
+from diffusion.core.hardware import choose_hardware, dedicate_process
 from diffusion.metrics.judges import Judge
 from diffusion.metrics.model_scores import score_model
 from diffusion.metrics.sample_scores import score_samples
@@ -115,6 +115,7 @@ def files_and_commands(dataset: Dataset, scratch: Path) -> Cases:
 
 
 def main() -> None:
+    dedicate_process()
     dataset, seconds = Dataset.load(layout.DATASET), {}
     with tempfile.TemporaryDirectory() as scratch:
         for cases in (

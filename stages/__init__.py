@@ -1,7 +1,17 @@
-"""The pipeline's stages. Each reads its settings, calls the library and writes files."""
+"""The pipeline's stages. Each reads its settings, calls the library and writes files.
 
-import os
+A study made by `diffusion-study init` has this file alone, and runs the installed stages.
+"""
 
-# Set before torch loads. By default OpenMP's threads spin for milliseconds while they wait for
-# each other, which makes a stage up to 100 times slower when another program takes a core.
-os.environ.setdefault("GOMP_SPINCOUNT", "5000")
+import sys
+from importlib.util import find_spec
+
+if not all(map(find_spec, ("diffusion", "joblib", "pydantic", "torch"))):
+    sys.exit(
+        f"error: {sys.executable} lacks diffusion-study or its dependencies; activate the "
+        "environment that has them, as with `source .venv/bin/activate`"
+    )
+
+from diffusion.study.launch import prepare_stage
+
+__path__.append(prepare_stage())

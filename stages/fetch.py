@@ -1,14 +1,14 @@
 """Read the images, hold some out, and store them in one form."""
 
 from diffusion.sources import load_dataset
-from diffusion.study.layout import DATASET, SCRATCH
-from stages.common.jobs import FetchJob
-from stages.common.launch import start
+from diffusion.study import layout
+from diffusion.study.jobs import FetchJob
+from diffusion.study.launch import start
 
 
 def main() -> None:
-    dataset = load_dataset(FetchJob.read().data, SCRATCH / "downloads")
-    dataset.save(DATASET)
+    dataset = load_dataset(layout.located(FetchJob.read().data), layout.downloads())
+    dataset.save(layout.DATASET)
     count, size, _, channels = dataset.train_images.shape
     classes = len(dataset.classes)
     print(

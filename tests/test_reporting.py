@@ -2,7 +2,11 @@ import json
 
 from pytest import approx
 
+from diffusion.core.hardware import choose_hardware
+from diffusion.study.gathering import schedule_curves
 from diffusion.study.params import Study
+from diffusion.study.provenance import made_by
+from diffusion.study.record import Record
 from diffusion.study.report.charts import schedules_figure, scores_figure
 from diffusion.study.report.markdown import write_report
 from diffusion.study.report.results import Results
@@ -19,12 +23,15 @@ def results(distances, overrides=None, second_judge=None, against=None):
             "judges": judges,
             "model": {"nll_bound": conv, "nll_bound_error": 0},
             "samplers": [],
+            "made_by": [made_by(choose_hardware("cpu"))],
         }
 
     other = second_judge or distances
     arms = {arm: (overrides or {}).get(arm, {}) for arm in distances}
     study = Study(seeds=range(len(distances["a"])), arms=arms, against=against or {})
-    return Results(study, {arm: list(map(run, distances[arm], other[arm])) for arm in arms}, {})
+    runs = {arm: list(map(run, distances[arm], other[arm])) for arm in arms}
+    curves = {arm: schedule_curves(study.arm(arm)) for arm in arms}
+    return Results(Record(study=study, runs=runs, curves=curves))
 
 
 def verdict(*args, **options):

@@ -80,7 +80,8 @@ def test_an_arm_overrides_only_what_it_names(params):
         ("forward_process: {name: x}", "forward_process: unknown forward process 'x'"),
         ("forward_process: {nam: x}", "forward_process: unknown key nam"),
         ("forward_process: {name: sedd, level: 4}", "'level'"),
-        ("data: {name: folder, path: ~/x}", "data.path: ~/x does not exist"),
+        ("data: {name: folder, path: ~/x}", "/x does not exist"),
+        ("data: {name: folder, path: .}", "holds the study's own outputs"),
         ("data: {name: cifar10, path: .}", "set data.name to folder"),
     ],
 )
@@ -92,8 +93,11 @@ def test_a_fault_is_one_line_that_names_the_key(params, tmp_path, text, message)
     assert not (tmp_path / "data").exists()
 
 
-def test_arms_share_one_likelihood_cut_off(params):
-    params("score: {likelihood_images: 2}\narms: {a: {schedule: linear}, b: {schedule: subvp}}")
-    configure.main()
-    a, b = (configure.jobs.FrechetJob.read(arm).likelihood_cut_off for arm in "ab")
-    assert a == b == pytest.approx(8.006, abs=1e-3)
+def test_a_processs_options_go_with_its_name(params):
+    arms = (
+        "arms: {a: {forward_process: {name: Block-Absorbing}}, b: {forward_process: {name: sedd}}}"
+    )
+    shared = "forward_process: {name: block_absorbing, block_size: 7, levels: 4}"
+    study = read_params(params(f"{shared}\n{arms}"))
+    same, other = (study.arm(name).forward_process for name in "ab")
+    assert (same.options, other.options, other.levels) == ({"block_size": 7}, {}, 4)

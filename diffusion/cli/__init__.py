@@ -1,18 +1,20 @@
 """The `diffusion-study` command."""
 
+import importlib
+import signal
+
 from diffusion.cli.parser import build_parser
 from diffusion.core.errors import one_line_errors
+
+_MODULES = {"init": "study.new_study", "report": "cli.reports"}
 
 
 def main(argv: list[str] | None = None) -> None:
     arguments = build_parser().parse_args(argv)
-    # Imported late, so that --help never waits for torch.
+    # Imported late, so that --help never waits for torch. Ctrl-C inside a compiled library's
+    # import would print a traceback, so meanwhile it simply ends the process.
+    handler = signal.signal(signal.SIGINT, signal.SIG_DFL)
+    module = importlib.import_module(f"diffusion.{_MODULES.get(arguments.command, 'cli.commands')}")
     with one_line_errors():
-        if arguments.command == "init":
-            from diffusion.study.new_study import create_study
-
-            create_study(arguments.folder)
-        else:
-            from diffusion.cli.commands import run
-
-            run(arguments)
+        signal.signal(signal.SIGINT, handler)
+        module.run(arguments)

@@ -47,7 +47,7 @@ def print_step(arguments: Namespace) -> None:
 
 
 def print_scores(arguments: Namespace) -> None:
-    files = sorted((arguments.study / layout.FEATURES).glob("*.safetensors"))
+    files = sorted((arguments.study / layout.JUDGES).glob("*.safetensors"))
     if not files:
         raise StudyError(
             f"{arguments.study.resolve()} has no judges; run `dvc repro features` there"

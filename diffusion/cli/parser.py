@@ -63,6 +63,10 @@ def build_parser() -> ArgumentParser:
         "--study", type=Path, default=Path(), help="a study that has been run (default: here)"
     )
     score.add_argument("--levels", type=int, help="quantise both sides first, as for token models")
+
+    report = command("report", "redo a study's statistics and charts from its record", "-o again")
+    report.add_argument("study", type=Path, nargs="?", default=Path(), help="(default: here)")
+    report.add_argument("-o", "--out", type=Path, required=True, help="a new folder")
     return parser
 
 

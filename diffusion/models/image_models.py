@@ -57,6 +57,11 @@ class GaussianModel(_Model):
         return Denoiser(network, self.settings.target, self.schedule, self.bend)
 
 
+def hardware_for_tokens(hardware: Hardware) -> Hardware:
+    """Tokens are drawn in float64, which MPS lacks."""
+    return choose_hardware("cpu") if hardware.device.type == "mps" else hardware
+
+
 class TokenModel(_Model):
     """Models an image as the sequence of its quantised values, row by row."""
 
@@ -68,9 +73,7 @@ class TokenModel(_Model):
         super().__init__(settings, size, channels, network)
 
     def suitable(self, hardware: Hardware | None) -> Hardware:
-        hardware = super().suitable(hardware)
-        # Tokens are drawn in float64, which MPS lacks.
-        return choose_hardware("cpu") if hardware.device.type == "mps" else hardware
+        return hardware_for_tokens(super().suitable(hardware))
 
     def objective(self, settings: TrainSettings) -> Objective:
         inner = TokenObjective(self.process)

@@ -121,7 +121,9 @@ class ComputeSettings(Section):
     device: Annotated[Literal["auto", "cpu", "cuda", "mps"], AnyCase] = "auto"
     precision: Annotated[Literal["auto", "float32"], AnyCase] = "auto"
     processes: Annotated[Whole, Field(ge=1, le=64)] = 1
+    threads: Annotated[Whole, Field(ge=1, le=1024)] = 1
     reuse: str | None = None
+    store_gb: Annotated[Real, Field(ge=0)] = 4.0
 
     @field_validator("reuse")
     @classmethod

@@ -1,16 +1,53 @@
-"""Where a study keeps its files, relative to its folder."""
+"""Where a study keeps its files."""
 
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
+from diffusion.settings import ComputeSettings, DataSettings
+
+PARAMS = Path("params.yaml")
+PLUGINS = Path("plugins")
+JOBS = Path("data/settings")
 DATASET = Path("data/dataset.npz")
-FEATURES = Path("data/features")
-ACCURACIES = FEATURES / "accuracies.json"
+JUDGES = Path("data/features")
+RUNS = Path("data/runs")
+COLLECTED = Path("data/collected.json")
+RECORD = Path("metrics/record.json")
 SCRATCH = Path(".scratch")
+
+CHECKPOINT, LOG, SAMPLES = "checkpoint.safetensors", "log.csv", "samples.npz"
+SCORES, GALLERY = "scores.json", "gallery.npz"
+
+
+def home() -> Path:
+    """The user's own folder, also while `dvc exp run --temp` or a queue works in a copy of it."""
+    here = Path.cwd()
+    if "DVC_EXP_NAME" not in os.environ:
+        return here
+    root = next(folder for folder in (here, *here.parents) if (folder / ".dvc").is_dir())
+    return Path(os.environ["DVC_ROOT"], here.relative_to(root))
+
+
+def at_home(path: str | Path) -> Path:
+    """A path from params.yaml. A copy of the study lacks what git ignores, and what is outside."""
+    return home() / os.path.expanduser(path)  # noqa: PTH111 (pathlib's fails on a file named ~x)
+
+
+def located(data: DataSettings) -> DataSettings:
+    return data.model_copy(update={"path": str(at_home(data.path))})
+
+
+def downloads() -> Path:
+    return at_home(SCRATCH / "downloads")
+
+
+def store(compute: ComputeSettings) -> Path:
+    return at_home(compute.reuse or SCRATCH) / "store"
 
 
 def judge_file(name: str) -> Path:
-    return FEATURES / f"{name}.safetensors"
+    return JUDGES / f"{name}.safetensors"
 
 
 @dataclass(frozen=True)
@@ -23,18 +60,35 @@ class Run:
     def __str__(self) -> str:
         return f"{self.arm}-{self.seed}"
 
+    def folder(self, step: str) -> Path:
+        return RUNS / self.arm / str(self.seed) / step
+
     @property
     def checkpoint(self) -> Path:
-        return Path(f"data/checkpoints/{self}.safetensors")
+        return self.folder("train") / CHECKPOINT
 
     @property
     def log(self) -> Path:
-        return Path(f"data/logs/{self}.csv")
+        return self.folder("train") / LOG
 
     @property
     def samples(self) -> Path:
-        return Path(f"data/samples/{self}.npz")
+        return self.folder("sample") / SAMPLES
 
     @property
     def scores(self) -> Path:
-        return Path(f"data/scores/{self}.json")
+        return self.folder("score") / SCORES
+
+    @property
+    def gallery(self) -> Path:
+        return self.folder("illustrate") / GALLERY
+
+    def public_files(self) -> dict[Path, Path]:
+        """The names that users know, each with the file that it is a copy of."""
+        files = {
+            "checkpoints": self.checkpoint,
+            "logs": self.log,
+            "samples": self.samples,
+            "scores": self.scores,
+        }
+        return {Path("data", kind, f"{self}{file.suffix}"): file for kind, file in files.items()}

@@ -1,12 +1,15 @@
-"""A new study: the pipeline and a copy of the library, so that DVC tracks all its code."""
+"""A new study: settings and a pipeline, over the installed library."""
 
 import shutil
 import subprocess
+from argparse import Namespace
 from pathlib import Path
 
+from diffusion import __version__
 from diffusion.core.errors import StudyError
+from diffusion.core.files import require_new_folder
+from diffusion.study.launch import template
 
-_LIBRARY = Path(__file__).resolve().parent.parent
 # pyproject.toml puts the same files into the wheel.
 TEMPLATE = (
     ".dvc/.gitignore",
@@ -18,18 +21,17 @@ TEMPLATE = (
     "dvc.yaml",
     "params.yaml",
     "plugins",
-    "stages",
+    "stages/__init__.py",
+    "stages/templates",
 )
 
 
 def create_study(folder: Path) -> None:
-    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-        raise StudyError(f"{folder} already exists and is not an empty folder; nothing was changed")
+    require_new_folder(folder)
     if not shutil.which("git"):
         raise StudyError("a study needs git, which is not on the PATH")
-    packaged = _LIBRARY.parent / "diffusion_study_template"
-    template = packaged if packaged.is_dir() else _LIBRARY.parent
-    for name, source in {"diffusion": _LIBRARY, **{n: template / n for n in TEMPLATE}}.items():
+    for name in TEMPLATE:
+        source = template() / name
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         if source.is_dir():
             shutil.copytree(source, folder / name, ignore=shutil.ignore_patterns("__pycache__"))
@@ -42,7 +44,12 @@ def create_study(folder: Path) -> None:
     # `dvc exp run` needs a first commit, even where git has not been told who the user is.
     is_known = all(git("config", f"user.{key}").returncode == 0 for key in ("name", "email"))
     author = [] if is_known else ["-c", "user.name=diffusion-study", "-c", "user.email="]
-    for words in (["init"], ["add", "--all"], [*author, "commit", "--message", "Start the study"]):
+    message = f"Start the study with diffusion-study {__version__}"
+    for words in (["init"], ["add", "--all"], [*author, "commit", "--message", message]):
         if (result := git(*words)).returncode:
             raise StudyError(f"git failed in {folder}: {result.stderr.strip()}")
+
+
+def run(arguments: Namespace) -> None:
+    create_study(folder := arguments.folder)
     print(f"Made a study in {folder}. Edit its params.yaml if you like, and run `dvc repro` there.")

@@ -4,21 +4,21 @@ import re
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import Field, StrictInt, field_validator
+from pydantic import Field, field_validator
 from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
 from diffusion.core.errors import StudyError
-from diffusion.settings import Arm, ComputeSettings, DataSettings, FeatureSettings
-from diffusion.settings.section import Distinct, validated
+from diffusion.core.registry import canonical_name
+from diffusion.settings import Arm, ComputeSettings, DataSettings, FeatureSettings, Section
+from diffusion.settings.section import Distinct, Whole, validated
 
 
 class Study(Arm):
     """The settings that arms share, and each arm's overrides of them."""
 
-    # Strict, because DVC names stages after the seeds as they are typed: 1.0 is not 1.
     seeds: Annotated[
-        tuple[Annotated[StrictInt, Field(ge=0)], ...],
+        tuple[Annotated[Whole, Field(ge=0)], ...],
         Field(min_length=1, max_length=1000),
         Distinct,
     ]
@@ -51,8 +51,20 @@ class Study(Arm):
         shared = self.model_dump(include=set(Arm.model_fields))
         for key, value in self.arms[name].items():
             is_section = isinstance(value, dict) and isinstance(shared.get(key), dict)
-            shared[key] = shared[key] | value if is_section else value
+            shared[key] = self._inherited(key, value) | value if is_section else value
         return validated(Arm, shared, f"arms.{name}")
+
+    def _inherited(self, key: str, overrides: dict[str, Any]) -> dict[str, Any]:
+        """A process's options go with its name, so an arm that names another starts without."""
+        section: Section = getattr(self, key)
+        name = overrides.get("name", getattr(section, "name", None))
+        is_same = (name and canonical_name(str(name))) == getattr(section, "name", None)
+        return section.model_dump(include=None if is_same else set(type(section).model_fields))
+
+
+def comparable(arm: Arm) -> object:
+    """Arms can be ranked only if this is the same: their reference images and number of samples."""
+    return arm.levels, arm.sample.n
 
 
 def read_params(path: Path) -> Study:

@@ -1,6 +1,5 @@
 """Work shared between the processes that `torchrun` starts. One process is the plain case."""
 
-import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
@@ -17,15 +16,8 @@ def world_size() -> int:
     return dist.get_world_size() if dist.is_initialized() else 1
 
 
-def under_torchrun() -> bool:
-    return "TORCHELASTIC_RUN_ID" in os.environ
-
-
 @contextmanager
 def joined_ranks(device: torch.device) -> Iterator[None]:
-    if not under_torchrun():
-        yield
-        return
     dist.init_process_group("cpu:gloo,cuda:nccl" if device.type == "cuda" else "gloo")
     try:
         yield

@@ -3,9 +3,10 @@ seeds: [0, 1, 2]
 arms:
   linear:
     schedule: linear
-    network: &classic
-      {style: classic, patch: 1, widths: [16, 32, 32], groups: 8, attention: [7], dense: 0}
-  cosine: {schedule: cosine, network: *classic}
+    network: {style: classic, patch: 1, widths: [16, 32, 32], groups: 8, attention: [7], dense: 0}
+  cosine:
+    schedule: cosine
+    network: {style: classic, patch: 1, widths: [16, 32, 32], groups: 8, attention: [7], dense: 0}
   linear_lean: {schedule: linear}
   cosine_lean: {schedule: cosine}
   linear_no_ema: {schedule: linear, train: {ema: 0}}
@@ -15,8 +16,14 @@ arms:
   linear_v: {schedule: linear, target: v, train: {ema: 0, weighting: sigmoid}}
   cosine_v: {schedule: cosine, target: v, train: {ema: 0, weighting: sigmoid}}
   # The first pair's models, each sampled on the other's grid.
-  linear_crossed: {schedule: linear, network: *classic, sample: {grid: cosine}}
-  cosine_crossed: {schedule: cosine, network: *classic, sample: {grid: linear}}
+  linear_crossed:
+    schedule: linear
+    network: {style: classic, patch: 1, widths: [16, 32, 32], groups: 8, attention: [7], dense: 0}
+    sample: {grid: cosine}
+  cosine_crossed:
+    schedule: cosine
+    network: {style: classic, patch: 1, widths: [16, 32, 32], groups: 8, attention: [7], dense: 0}
+    sample: {grid: linear}
 against:
   cosine_lean: linear_lean
   cosine_no_ema: linear_no_ema
@@ -39,5 +46,3 @@ train:
   ema_warmup: false
 sample: {n: 256}
 features: {judges: [published, pooled, conv]}
-data: {path: ../../data/mnist}
-compute: {reuse: ../../.scratch/trainings}

@@ -10,5 +10,3 @@ arms:
 against: {cosine_200: linear_200, cosine: linear, cosine_4000: linear_4000}
 
 sample: {sampler: dpmpp_2m_sde, steps: 20}
-data: {path: ../../data/mnist}
-compute: {reuse: ../../.scratch/trainings}

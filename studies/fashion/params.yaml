@@ -4,4 +4,4 @@ arms:
   linear: {schedule: linear}
   cosine: {schedule: cosine}
 
-data: {name: fashion-mnist, path: ../../data/mnist}
+data: {name: fashion-mnist}

@@ -21,5 +21,3 @@ train:
   ema_warmup: false
 sample: {n: 256}
 features: {judges: [published, pooled, conv]}
-data: {path: ../../data/mnist}
-compute: {reuse: ../../.scratch/trainings}

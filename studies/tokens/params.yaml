@@ -11,5 +11,3 @@ schedule: log_linear
 forward_process: {name: absorbing}
 train: {steps: 1300}
 sample: {steps: 100}
-data: {path: ../../data/mnist}
-compute: {reuse: ../../.scratch/trainings}

@@ -16,7 +16,7 @@ def install():
         options = ["--no-deps", "--no-build-isolation", "--no-index", "--target", site]
         here.run(sys.executable, "-m", "pip", "install", *options, source)
         here.run(site / "bin/diffusion-study", "init", "my study", PYTHONPATH=str(site))
-        return TinyStudy(folder / "my study")
+        return TinyStudy(folder / "my study", site)
 
     return install
 
@@ -36,7 +36,7 @@ def finished(tmp_path_factory, mnist, install):
             study.shrink(mnist)
             study.run("dvc", "repro")
             study.commit()
-    return TinyStudy(shared / "my study")
+    return TinyStudy(shared / "my study", shared / "site")
 
 
 @pytest.fixture

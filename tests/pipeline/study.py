@@ -21,7 +21,7 @@ ENVIRONMENT = os.environ | {
 }
 TINY = {
     "T": 30,
-    "seeds": [0],
+    "seeds": [0, 1],
     "data": {"name": "folder", "path": "digits.npz"},
     "network": TINY_NETWORK,
     "train": {"steps": 8, "batch_size": 9, "warmup_steps": 1},
@@ -29,11 +29,27 @@ TINY = {
     "sample": {"n": 16},
     "compute": {"device": "cpu", "precision": "float32"},
 }
+# The `run` stage itself, but saving at every step and reporting each step that it takes.
+EAGER = """
+import runpy
+from diffusion.training import trainer
+trainer.SAVE_EVERY_SECONDS = 0
+step = trainer.Trainer.step
+trainer.Trainer.step = lambda self: (print("step", self.steps_done, flush=True), step(self))
+runpy.run_module("stages.run", run_name="__main__", alter_sys=True)
+"""
 
 
 @dataclass(frozen=True)
 class TinyStudy:
+    """`site` holds the installed library that the study runs."""
+
     folder: Path
+    site: Path | None = None
+
+    @property
+    def environment(self):
+        return ENVIRONMENT | ({"PYTHONPATH": str(self.site)} if self.site else {})
 
     def __truediv__(self, name):
         return self.folder / name
@@ -42,7 +58,7 @@ class TinyStudy:
         result = subprocess.run(
             list(map(str, words)),
             cwd=self.folder,
-            env=ENVIRONMENT | variables,
+            env=self.environment | variables,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             text=True,
@@ -57,7 +73,14 @@ class TinyStudy:
         return set(re.findall(r"Running stage '(.*)'", self.run("dvc", *words)))
 
     def stale_stages(self):
-        return set(json.loads(self.run("dvc", "status", "--json")))
+        self.run("dvc", "repro", "configure")
+        return set(json.loads(self.run("dvc", "status", "--json"))) - {"configure"}
+
+    def stored(self, file="checkpoint.safetensors"):
+        """When each such file in the store was written."""
+        return {
+            path: path.stat().st_mtime_ns for path in self.folder.glob(f".scratch/store/*/{file}")
+        }
 
     def set(self, **changes):
         params = yaml.safe_load((self / "params.yaml").read_text())
@@ -74,7 +97,7 @@ class TinyStudy:
         self.run("git", "commit", "--message", "Results")
 
     def copy(self, folder):
-        return TinyStudy(shutil.copytree(self.folder, folder, symlinks=True))
+        return TinyStudy(shutil.copytree(self.folder, folder, symlinks=True), self.site)
 
     def shrink(self, mnist):
         images = mnist.train_images[:600, 2:26:2, 2:26:2]

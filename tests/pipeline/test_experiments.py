@@ -3,21 +3,27 @@ import json
 
 import numpy as np
 import pandas as pd
+import torch
 from PIL import Image
 from pytest import approx
 
+from diffusion import __version__
+from diffusion.models import load_model
 from tests.helpers import ROOT, code_blocks
+from tests.pipeline.study import EAGER
 
 
 def stages_of(*arms):
-    return {f"{stage}@{arm}-0" for stage in ("train", "sample", "frechet") for arm in arms}
+    return {"configure", "collect", "report", *(f"run@{arm}" for arm in arms)}
 
 
 def test_the_outputs_have_their_public_shape(finished):
     images = np.load(finished / "data/samples/candidate-0.npz")["images"]
     assert images.shape == (16, 12, 12, 1) and images.dtype == np.uint8
     assert list(finished.summary()["frechet"]) == ["baseline", "candidate", "floor"]
-    assert "no verdict from one seed" in (finished / "metrics/report.md").read_text()
+    made_by = f"diffusion-study {__version__} with torch {torch.__version__}, on cpu in float32"
+    assert made_by in (finished / "metrics/report.md").read_text()
+    assert not (finished / "diffusion").exists()
     assert {file.stem for file in (finished / "plots").glob("*.png")} == {
         *("schedules", "noising", "loss", "samples", "trajectories"),
         *("denoising", "scores", "classes", "editing"),
@@ -25,10 +31,13 @@ def test_the_outputs_have_their_public_shape(finished):
 
 
 def test_experiments_rerun_what_changed_and_can_be_compared(study):
+    study.run("git", "rm", "--cached", "digits.npz")
+    (study / ".git/info/exclude").write_text("digits.npz")
+    study.commit()
     ran = study.stages_run_by("exp", "run", "--temp", "-n", "short", "-S", "T=100")
-    assert ran == {"configure", "report", *stages_of("baseline", "candidate")}
+    assert ran == stages_of("baseline", "candidate")
     ran = study.stages_run_by("exp", "run", "-n", "other", "-S", "schedule=sigmoid")
-    assert ran == {"configure", "report", *stages_of("candidate")}
+    assert ran == stages_of("candidate")
     assert "candidate (sigmoid)" in (study / "metrics/report.md").read_text()
 
     diff = json.loads(study.run("dvc", "metrics", "diff", "--json", "short", "other"))
@@ -39,17 +48,62 @@ def test_experiments_rerun_what_changed_and_can_be_compared(study):
     assert len({(point["rev"], point["arm"]) for point in points}) == 4
 
 
-def test_more_samples_retrain_nothing(study):
-    ran = study.stages_run_by("exp", "run", "-S", "sample.n=24")
-    assert {stage.split("@")[0] for stage in ran} == {"configure", "sample", "frechet", "report"}
-    assert study.summary()["samples"] == {"baseline": 24, "candidate": 24}
+def test_only_new_seeds_are_trained_and_arms_share_trainings(study):
+    """The added arm's single step draws a blur, which gives a verdict to find."""
+    before, arms = study.stored(), {"baseline": {"schedule": "linear"}, "candidate": {}}
+    study.set(seeds=[0, 1, 2], sample={"n": 24}, arms=arms | {"blur": {"sample": {"steps": 1}}})
+    study.set(against={"blur": "candidate"}, features={"judges": ["conv", "published"]})
+    assert "blur (cosine) against candidate: " in study.run("dvc", "repro")
+    assert before.items() < study.stored().items() and len(study.stored()) == 6
+    summary = study.summary()
+    assert summary["samples"] == {"baseline": 24, "candidate": 24, "blur": 24}
+    assert summary["difference"]["blur"]["verdict"].endswith(" is better")
+    assert summary["frechet_published"]["blur"] > summary["frechet_published"]["floor"]
+
+
+def test_nothing_of_the_users_is_deleted(study):
+    folders = [
+        "plots",
+        "metrics",
+        *(f"data/{name}" for name in ("samples", "features", "settings")),
+    ]
+    mine = [study / folder / "my notes.txt" for folder in folders] + [study / "plots/budget.png"]
+    mine.append(study / "data/checkpoints/candidate-0 copy.safetensors")
+    for file in mine:
+        file.write_text("mine")
+    study.run("dvc", "exp", "run", "-S", "seeds=[1]", "-S", "features.steps=6")
+    assert {file.read_text() for file in mine} == {"mine"}
+    assert not (study / "data/samples/candidate-0.npz").exists()
+
+
+def test_a_plugins_data_files_are_read_and_watched(study):
+    (study / "plugins/table.py").write_text(
+        "from pathlib import Path\n"
+        "from diffusion.schedules import register_schedule\n"
+        "first = float(Path(__file__).with_name('first.txt').read_text())\n"
+        "rest = float(Path('rest.txt').read_text())\n"
+        "register_schedule('table')(lambda T: [first] + [rest] * (T - 1))\n"
+    )
+    study.set(schedule="table", seeds=[0])
+    jobs = set()
+    for first, rest in (("0.1", "0.3"), ("0.2", "0.3"), ("0.2", "0.3001")):
+        (study / "plugins/first.txt").write_text(first)
+        (study / "rest.txt").write_text(rest)
+        study.stage("configure")
+        jobs.add((study / "data/settings/run-candidate.json").read_bytes())
+    assert len(jobs) == 3
+    study.stage("run", "candidate")
+    assert (
+        load_model(study / "data/runs/candidate/0/train/checkpoint.safetensors").schedule.betas[1]
+        == 0.3001
+    )
 
 
 def test_added_arms_appear_and_a_twin_is_identical(study):
     added = ["+arms.twin.schedule=Linear", "+arms.sde.schedule=ve"]
     added += ["+arms.sde.score.likelihood_images=2", "+arms.twin.score.sampler_budgets=[3,30]"]
     ran = study.stages_run_by("exp", "run", *(f"--set-param={change}" for change in added))
-    assert ran == {"configure", "report", *stages_of("twin", "sde")}
+    assert ran == stages_of("twin", "sde") and len(study.stored()) == 6
     summary = study.summary()
     assert summary["frechet"]["twin"] == summary["frechet"]["baseline"] != summary["frechet"]["sde"]
     assert 0 < summary["bits_per_dim"]["sde"] < 12
@@ -60,22 +114,27 @@ def test_added_arms_appear_and_a_twin_is_identical(study):
         arms = set(pd.read_csv(study / f"plots/{name}.csv")["arm"])
         assert arms == {"baseline", "candidate", "twin", "sde"}
     sweep = pd.read_csv(study / "plots/samplers.csv", index_col=["sampler", "evaluations", "judge"])
-    assert len(sweep) == 7 * 2 * 2
-    assert sweep["frechet"]["ancestral", 30, "conv"] == approx(summary["frechet"]["twin"], rel=1e-3)
+    assert len(sweep) == 7 * 2 * 2 * 2
+    full = sweep["frechet"].sort_index()["ancestral", 30, "conv"]
+    assert full.mean() == approx(summary["frechet"]["twin"], rel=1e-3)
 
 
-def test_a_queued_sweep_runs(study):
+def test_a_queued_sweep_runs_on_images_outside_the_study(study):
+    (study / "digits.npz").rename(study / "../digits.npz")
+    study.set(data={"path": "../digits.npz"}, seeds=[0])
+    study.commit()
     study.run("dvc", "exp", "run", "--queue", "-S", "arms.baseline.shift=0,1")
     study.run("dvc", "exp", "run", "--run-all")
     assert study.run("dvc", "queue", "status").count("Success") == 2
     table = pd.read_csv(io.StringIO(study.run("dvc", "exp", "show", "--csv")))
+    table = table.tail(2)
     assert table["frechet.baseline"].nunique() == 2 and table["frechet.candidate"].nunique() == 1
 
 
 def test_a_typo_stops_the_run_in_one_line(study):
     output = study.run("dvc", "exp", "run", "-S", "+shedule=x", fails=True)
     assert "error: shedule: unknown key" in output
-    assert "Traceback" not in output and "train@" not in output
+    assert "Traceback" not in output and "run@" not in output
 
 
 def test_the_guide_to_a_process_of_ones_own(study):
@@ -92,9 +151,8 @@ def test_the_guide_to_a_process_of_ones_own(study):
     assert "candidate (quadratic)" in (study / "metrics/report.md").read_text()
 
     (study / "plugins/dropout.py").write_text(process + "# Edited.\n", "utf-8")
-    study.run("dvc", "repro", "configure")
     stale = study.stale_stages()
-    assert {"train@mine-0", "train@candidate-0"} <= stale and "train@baseline-0" not in stale
+    assert {"run@mine", "run@candidate"} <= stale and "run@baseline" not in stale
 
 
 def test_a_changed_image_is_noticed(study, rng):
@@ -114,6 +172,11 @@ def test_results_travel_through_a_remote(study, tmp_path):
     study.commit()
     study.run("dvc", "push")
     study.run("git", "clone", ".", tmp_path / "clone")
-    clone = type(study)(tmp_path / "clone")
+    clone = type(study)(tmp_path / "clone", study.site)
     clone.run("dvc", "pull")
-    assert not clone.stale_stages()
+    assert not clone.stale_stages() and (clone / "data/samples/baseline-1.npz").exists()
+
+    # The clone's store is empty, and the pulled checkpoints serve all the same.
+    clone.set(sample={"n": 20})
+    clone.stage("configure")
+    assert "step" not in clone.run("python", "-c", EAGER, "baseline", LOKY_MAX_CPU_COUNT="1")

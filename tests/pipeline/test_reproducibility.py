@@ -1,17 +1,18 @@
 import filecmp
-import hashlib
 import json
+import re
 import shutil
-from pathlib import Path
+from dataclasses import replace
 
 import pytest
 import yaml
 
+from studies.rerun import rerun
 from tests.helpers import ROOT
 from tests.pipeline.study import TinyStudy
+from tests.test_records import faults_of
 
-STAGES = ["configure", "fetch", "features", "report"]
-STAGES += [f"{stage}@candidate-0" for stage in ("train", "sample", "frechet")]
+STAGES = ["fetch", "features", "run@candidate", "collect", "report"]
 
 
 def locked_stages(folder):
@@ -34,23 +35,47 @@ def copy_files(source, names, target):
 @pytest.mark.parametrize("name", STAGES)
 def test_a_stage_needs_only_what_it_declares_and_repeats_bit_for_bit(finished, tmp_path, name):
     stage = locked_stages(finished.folder)[name]
-    declared = [dep["path"] for dep in stage["deps"]] + list(stage.get("params", []))
-    # The two markers keep Python from finding what is missing in the checkout instead.
-    declared += ["diffusion/__init__.py", "stages/__init__.py"]
-    copy_files(finished.folder, declared, tmp_path)
-    if name == "configure":
-        (tmp_path / "digits.npz").touch()  # Looked for, to give an early error, but not read.
-    TinyStudy(tmp_path).run(*stage["cmd"].split())
+    # The job has digests of the images in place of a dependency on them.
+    declared = [dep["path"] for dep in stage["deps"]] + ["digits.npz"] * (name == "fetch")
+    copy_files(finished.folder, [*declared, "stages"], tmp_path)
+    TinyStudy(tmp_path, finished.site).run(*stage["cmd"].split())
     for out in stage["outs"]:
         for file in files_under(finished / out["path"]):
             assert filecmp.cmp(file, tmp_path / file.relative_to(finished.folder), False), file
 
 
-def test_stages_side_by_side_give_the_serial_result(study, finished):
-    for folder in (".dvc/cache", "data/checkpoints", "data/samples", "metrics"):
-        shutil.rmtree(study / folder)
-    study.stage("side_by_side", 2)
-    assert study.summary() == finished.summary() and not study.stale_stages()
+def test_force_retrains_and_one_core_gives_what_all_gave(study, finished):
+    before = study.stored()
+    study.run("dvc", "repro", "--force", LOKY_MAX_CPU_COUNT="1")
+    assert before.keys() == study.stored().keys() and not before.items() & study.stored().items()
+    assert (study / "dvc.lock").read_bytes() == (finished / "dvc.lock").read_bytes()
+
+
+def test_an_upgrade_reruns_what_it_changes(study, tmp_path):
+    study = replace(study, site=shutil.copytree(study.site, tmp_path / "site"))
+    tables = study.site / "diffusion/schedules/tables.py"
+    tables.write_text(tables.read_text().replace("_boundaries", "_edges") + "# A comment.\n")
+    assert not study.stale_stages()
+    tables.write_text(tables.read_text().replace("+ 0.008) / 1.008", "+ 0.009) / 1.009"))
+    assert study.stale_stages() == {"run@candidate", "collect", "report"}
+
+
+def test_runs_in_two_precisions_are_never_compared(study):
+    seal = study / "data/runs/candidate/1/train/seal.json"
+    seal.write_text(seal.read_text().replace("float32", "bfloat16"))
+    assert "in float32 and candidate on cpu in bfloat16" in study.stage("report", fails=True)
+
+
+def test_a_follow_up_study_becomes_a_record(finished, tmp_path, monkeypatch):
+    follow_up = TinyStudy(tmp_path / "question")
+    follow_up.folder.mkdir()
+    shutil.copyfile(finished / "params.yaml", follow_up / "params.yaml")
+    follow_up.set(data={"path": str(finished / "digits.npz")})
+    monkeypatch.setenv("PATH", finished.environment["PATH"])
+    rerun(follow_up.folder, shutil.copytree(finished / ".scratch", tmp_path / "scratch"))
+    assert {file.name for file in follow_up.folder.iterdir()} == {"params.yaml", "metrics", "plots"}
+    assert follow_up.summary() == finished.summary() and (follow_up / "plots/samples.png").exists()
+    assert not faults_of(follow_up.folder)
 
 
 def test_an_install_from_git_makes_the_same_study(install, finished, tmp_path):
@@ -65,16 +90,16 @@ def test_an_install_from_git_makes_the_same_study(install, finished, tmp_path):
     assert "60,000 training and 10,000 held-out" in study.run("dvc", "repro", "fetch")
 
 
-def stale_results(source, scratch, study=""):
-    """What differs between the lock and the committed code, settings and results.
+def stale_stages(source, scratch):
+    """What differs between the lock and the committed settings and results.
 
-    A fresh clone has no checkpoints or samples, so those are checked within the lock: each
-    stage must have read what the one before it wrote.
+    A fresh clone has no runs, so those are checked within the lock: each stage must have read what
+    the one before it wrote. The jobs of `fetch` and `report` follow the source, and are left out.
     """
     names = TinyStudy(source).run("git", "ls-files").splitlines()
     copy_files(source, [name for name in names if (source / name).exists()], scratch)
-    TinyStudy(scratch).run("git", "init")
-    clone = TinyStudy(scratch / study)
+    clone, stages = TinyStudy(scratch), locked_stages(source)
+    clone.run("git", "init")
     clone.stage("configure")
     stale = []
     for stage, changes in json.loads(clone.run("dvc", "status", "--json")).items():
@@ -83,35 +108,27 @@ def stale_results(source, scratch, study=""):
             stale += [
                 f"{stage}: {path} {state}"
                 for path, state in details.items()
-                if not (path.startswith("data/") and state in ("deleted", "not in cache"))
+                if state not in ("deleted", "not in cache", "always changed")
+                and not re.fullmatch(r"data/settings(/fetch.json|/report.json)?", path)
             ]
-    stages = locked_stages(source / study)
     written = {out["path"]: out["md5"] for stage in stages.values() for out in stage["outs"]}
-    for folder in {str(Path(path).parent) for path in written}:
-        inside = sorted(path for path in written if str(Path(path).parent) == folder)
-        listing = [{"md5": written[path], "relpath": Path(path).name} for path in inside]
-        written[folder] = hashlib.md5(json.dumps(listing).encode()).hexdigest() + ".dir"
     return stale + [
         f"{name}: read an older {dep['path']}"
         for name, stage in stages.items()
-        for dep in stage["deps"]
+        for dep in stage.get("deps", ())
         if written.get(dep["path"], dep["md5"]) != dep["md5"]
     ]
 
 
-@pytest.mark.parametrize("study", ["", *(f"studies/{s.name}" for s in ROOT.glob("studies/*/"))])
-def test_the_committed_results_are_fresh(tmp_path, study):
-    assert not stale_results(ROOT, tmp_path, study), "rerun the study, and commit what it changes"
+def test_the_committed_lock_is_fresh(tmp_path):
+    assert not stale_stages(ROOT, tmp_path), "run `make study`, and commit what it changes"
+    assert len((ROOT / "dvc.lock").read_text().splitlines()) < 1000
 
 
-def test_stale_results_are_caught(study, tmp_path):
-    with (study / "diffusion/plotting/style.py").open("a") as file:
-        file.write("# Edited.\n")
+def test_a_stale_lock_is_caught(study, tmp_path):
     (study / "metrics/summary.json").write_text("{}")
     study.set(arms={"baseline": {"schedule": "sigmoid"}, "candidate": {}})
-    study.run("dvc", "repro", "train@baseline-0")
     assert {
-        "report: diffusion/plotting modified",
         "report: metrics/summary.json modified",
-        "sample@baseline-0: read an older data/checkpoints/baseline-0.safetensors",
-    } <= set(stale_results(study.folder, tmp_path / "clone"))
+        "run@baseline: data/settings/run-baseline.json modified",
+    } <= set(stale_stages(study.folder, tmp_path / "clone"))

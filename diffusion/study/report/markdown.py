@@ -3,9 +3,7 @@
 from collections.abc import Iterable, Sequence
 from statistics import fmean
 
-import torch
-
-from diffusion.schedules import STATIC, make_keep_schedule
+from diffusion.schedules import STATIC
 from diffusion.study.report.results import Results
 from diffusion.study.report.statistics import Estimate
 from diffusion.study.report.summary import SAMPLE_MEASURES
@@ -28,6 +26,7 @@ def write_report(results: Results) -> str:
         "# Report",
         f"Data: {study.data.name}. Seeds: {', '.join(map(str, study.seeds))}. "
         "Each ± is a 95% interval over seeds.",
+        provenance(results),
         "## Verdict",
         *_verdicts(results),
         "## Scores",
@@ -76,14 +75,23 @@ def _widening(comparisons: int) -> Iterable[str]:
 
 
 def _schedules(results: Results) -> str:
-    times, rows = (0.2, 0.5, 0.8), {}
-    for name, arm in results.arms.items():
-        keep = make_keep_schedule(arm.schedule, arm.T, arm.shift).alpha_t
-        static = keep(torch.arange(1, arm.T + 1, dtype=torch.float64) / arm.T) < STATIC
-        figures = [*keep(torch.tensor(times, dtype=torch.float64)), static.double().mean()]
+    rows = {}
+    for name, curves in results.record.curves.items():
+        figures = [*curves["alpha_bar_at"].values(), curves["static_share"]]
         rows[results.description(name)] = [f"{figure:.3f}" for figure in figures]
-    header = ["Schedule", *(f"ᾱ at t/T = {t}" for t in times), f"Share of steps with ᾱ < {STATIC}"]
+    times = (f"ᾱ at t/T = {t}" for t in curves["alpha_bar_at"])
+    header = ["Schedule", *times, f"Share of steps with ᾱ < {STATIC}"]
     return table(header, [[name, *figures] for name, figures in rows.items()])
+
+
+def provenance(results: Results) -> str:
+    makers = [maker for runs in results.scores.values() for run in runs for maker in run["made_by"]]
+    used = {key: " and ".join(sorted({maker[key] for maker in makers})) for key in makers[0]}
+    commit = f" (commit {results.record.commit})" if results.record.commit else ""
+    return (
+        f"Made by diffusion-study {used['version']}{commit} with torch {used['torch']}, "
+        f"on {used['device']} in {used['precision']}."
+    )
 
 
 def _scores(results: Results, arms: list[str]) -> str:
@@ -94,7 +102,10 @@ def _scores(results: Results, arms: list[str]) -> str:
             results.label(arm),
             results.values(arm, "n")[0],
             *(Estimate.of(results.values(arm, "frechet", judge)).text() for judge in judges),
-            *(f"{fmean(results.values(arm, measure)):.3f}" for measure in SAMPLE_MEASURES),
+            *(
+                f"{fmean(got):.3f}" if (got := results.values(arm, measure)) else ""
+                for measure in SAMPLE_MEASURES
+            ),
         ]
         for arm in arms
     ]

@@ -6,17 +6,22 @@ from functools import cached_property
 from typing import Any
 
 from diffusion.settings import Arm
-from diffusion.study.params import Study
+from diffusion.study.params import Study, comparable
+from diffusion.study.record import Record
 from diffusion.study.report.statistics import Comparison, Estimate
 
 
 @dataclass(frozen=True)
 class Results:
-    """`scores[arm]` lists what the scoring stage wrote for each seed, in the seeds' order."""
+    record: Record
 
-    study: Study
-    scores: dict[str, list[dict[str, Any]]]
-    accuracies: dict[str, float]
+    @property
+    def study(self) -> Study:
+        return self.record.study
+
+    @property
+    def scores(self) -> dict[str, list[dict[str, Any]]]:
+        return self.record.runs
 
     @cached_property
     def arms(self) -> dict[str, Arm]:
@@ -42,8 +47,9 @@ class Results:
         return name if description == name.split("_")[0] else f"{name} ({description})"
 
     def values(self, arm: str, measure: str, judge: str | None = None) -> list[Any]:
-        """A measure of the samples for each seed, by default under the first judge."""
-        return [run["judges"][judge or self.judges[0]][measure] for run in self.scores[arm]]
+        """A measure of the samples for each seed that has it, by default under the first judge."""
+        judged = (run["judges"][judge or self.judges[0]] for run in self.scores[arm])
+        return [scores[measure] for scores in judged if measure in scores]
 
     def floor(self, arm: str, judge: str | None = None) -> float:
         return float(self.values(arm, "floor", judge)[0])
@@ -54,11 +60,7 @@ class Results:
     @cached_property
     def groups(self) -> list[list[str]]:
         """Arms that share a reference and a number of samples. Only these can be ranked."""
-        groups: dict[object, list[str]] = {}
-        for name, arm in self.arms.items():
-            counts = [self.values(name, "n", judge)[0] for judge in self.judges]
-            groups.setdefault((arm.levels, *counts), []).append(name)
-        return list(groups.values())
+        return self.arms_by(comparable)
 
     def arms_by(self, key: Callable[[Arm], object]) -> list[list[str]]:
         """The arms' names, gathered by what `key` gives for their settings."""

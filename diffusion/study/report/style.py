@@ -1,11 +1,9 @@
 """The look that all figures share."""
 
-from pathlib import Path
+import io
 
 import matplotlib as mpl
 from matplotlib.figure import Figure
-
-from diffusion.core.files import atomic_writer
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart, and then three more.
 _COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000"]
@@ -41,6 +39,6 @@ def dash(index: int) -> str:
     return _DASHES[index // len(_COLOURS) % len(_DASHES)]
 
 
-def save_figure(figure: Figure, path: Path) -> None:
-    with atomic_writer(path) as file:
-        figure.savefig(file, format="png", metadata={"Software": None})
+def rendered(figure: Figure) -> bytes:
+    figure.savefig(file := io.BytesIO(), format="png", metadata={"Software": None})
+    return file.getvalue()

@@ -14,7 +14,7 @@ def summarise(results: Results) -> dict[str, Any]:
     arms, (first_judge, *other_judges) = list(results.arms), results.judges
 
     def means(measure: str, judge: str) -> dict[str, float]:
-        return {arm: fmean(results.values(arm, measure, judge)) for arm in arms}
+        return {arm: fmean(got) for arm in arms if (got := results.values(arm, measure, judge))}
 
     def distances(judge: str) -> dict[str, float]:
         return means("frechet", judge) | {"floor": results.floor(arms[0], judge)}
@@ -41,7 +41,9 @@ def summarise(results: Results) -> dict[str, Any]:
         },
         "samples": {arm: results.values(arm, "n")[0] for arm in arms},
         "seeds": len(results.study.seeds),
-        "judge_accuracy": results.accuracies,
+        "judge_accuracy": {
+            name: got.get("accuracy") for name, got in results.record.judges.items()
+        },
     }
     return _tidied(summary)
 

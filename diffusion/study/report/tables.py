@@ -1,19 +1,17 @@
 """Long tables with an `arm` column. Figures and DVC's plots are both drawn from them."""
 
+import numpy as np
 import pandas as pd
-import torch
+from scipy.special import expit
 
-from diffusion.schedules import Schedule, make_keep_schedule
 from diffusion.study.report.results import Results
 
-_MOST_POINTS = 100
 
-
-def make_tables(results: Results, logs: dict[str, list[pd.DataFrame]]) -> dict[str, pd.DataFrame]:
+def make_tables(results: Results) -> dict[str, pd.DataFrame]:
     tables = {
         "scores": score_table(results),
         "schedules": schedule_table(results),
-        "loss": loss_table(logs),
+        "loss": loss_table(results),
         "denoising": denoising_table(results),
     }
     sweep = sampler_table(results)
@@ -25,29 +23,20 @@ def _stacked(tables: dict[str, pd.DataFrame]) -> pd.DataFrame:
 
 
 def schedule_table(results: Results) -> pd.DataFrame:
-    """A token arm's keep probability stands in the place of ᾱ."""
     tables = {}
-    for name, arm in results.arms.items():
-        schedule = make_keep_schedule(arm.schedule, arm.T, arm.shift)
-        if isinstance(schedule, Schedule):
-            t = schedule.grid_times(min(arm.T, 3 * _MOST_POINTS)).flip(0)
-            log_snr = schedule.log_snr(t)
-        else:
-            t = torch.linspace(0, 1, _MOST_POINTS + 2, dtype=torch.float64)[1:-1]
-            log_snr = schedule.alpha_t(t).logit(1e-12)
-        columns = {"t": t, "alpha_bar": log_snr.sigmoid(), "log_snr": log_snr}
-        tables[name] = pd.DataFrame({key: value.numpy() for key, value in columns.items()})
+    for name, curves in results.record.curves.items():
+        log_snr = np.array(curves["log_snr"])
+        tables[name] = pd.DataFrame(
+            {"t": curves["t"], "alpha_bar": expit(log_snr), "log_snr": log_snr}
+        )
     return _stacked(tables)
 
 
-def loss_table(logs: dict[str, list[pd.DataFrame]]) -> pd.DataFrame:
-    """Each arm's loss, averaged over seeds and over stretches of steps."""
-    tables = {}
-    for name, runs in logs.items():
-        log = pd.concat(runs)
-        stretch = (log["step"] - 1) * _MOST_POINTS // log["step"].max()
-        tables[name] = log.groupby(stretch.to_numpy()).agg({"step": "max", "loss": "mean"})
-    return _stacked(tables)
+def loss_table(results: Results) -> pd.DataFrame:
+    curves = results.record.curves
+    return _stacked(
+        {arm: pd.DataFrame(curves[arm]["loss"], columns=["step", "loss"]) for arm in curves}
+    )
 
 
 def denoising_table(results: Results) -> pd.DataFrame:

@@ -1,0 +1,84 @@
+"""Finding the faults of params.yaml before anything is trained."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from diffusion.core.errors import StudyError
+from diffusion.models.pixel_tokens import pixel_process
+from diffusion.sampling.grids import make_grid
+from diffusion.schedules import STATIC, make_keep_schedule, make_schedule
+from diffusion.settings import Arm
+from diffusion.sources import check_source
+from diffusion.study import layout
+from diffusion.study.params import Study, comparable
+from diffusion.tokens.check import check_process
+
+
+def check_study(study: Study) -> None:
+    check_source(layout.located(study.data))
+    if (
+        layout.at_home(layout.DATASET)
+        .resolve()
+        .is_relative_to(layout.at_home(study.data.path).resolve())
+    ):
+        raise StudyError(
+            f"data.path: {study.data.path} holds the study's own outputs; give the images a folder"
+        )
+    arms = {name: study.arm(name) for name in study.arms}
+    for name, arm in arms.items():
+        _check_arm(study, name, arm)
+    _check_pairs(study.against, arms)
+
+
+def _check_arm(study: Study, name: str, arm: Arm) -> None:
+    """Build all that depends on names and on combinations of settings."""
+
+    @contextmanager
+    def blaming(key: str) -> Iterator[None]:
+        try:
+            yield
+        except StudyError as error:
+            own = key.split(".")[0] in study.arms[name]
+            raise StudyError(f"{f'arms.{name}.' * own}{key}: {error}") from error
+
+    with blaming("schedule"):
+        keep = make_keep_schedule(arm.schedule, arm.T, arm.shift)
+    with blaming("sample.n"):
+        if arm.sample.n < 2:
+            raise StudyError("should be 2 or more, or there is no covariance to score")
+    if size := study.data.size or {"cifar10": 32, "folder": None}.get(study.data.name, 28):
+        arm.network.check_attention(size)
+    with blaming("train.batch_size"):
+        if arm.train.batch_size < study.compute.processes:
+            raise StudyError("should be at least compute.processes")
+    if arm.forward_process.name:
+        with blaming("forward_process"):
+            check_process(pixel_process(arm.forward_process, keep))
+        return
+    with blaming("schedule"):
+        schedule = make_schedule(arm.schedule, arm.T, arm.shift)
+        make_grid(schedule)
+    with blaming("shift" if arm.shift else "schedule"):
+        if (left := float(schedule.alpha_bar[-1])) > STATIC:
+            raise StudyError(
+                f"the schedule must end in noise, with ᾱ ≤ {STATIC}, and ends at {left:.3f}"
+            )
+    with blaming("sample.grid"):
+        make_grid(schedule, None, arm.sample.grid)
+    with blaming("sample.steps"):
+        make_grid(schedule, arm.sample.steps, arm.sample.grid)
+    with blaming("score.sampler_budgets"):
+        make_grid(schedule, max(arm.score.sampler_budgets, default=1), arm.sample.grid)
+
+
+def _check_pairs(against: dict[str, str], arms: dict[str, Arm]) -> None:
+    for name, other in against.items():
+        if name == other or not {name, other} <= set(arms):
+            raise StudyError(f"against.{name}: pair two different arms, of {', '.join(arms)}")
+        if against.get(other) == name:
+            raise StudyError(f"against.{name}: {name} and {other} are paired twice")
+        if len({comparable(arms[key]) for key in (name, other)}) > 1:
+            raise StudyError(
+                f"against.{name}: {name} and {other} differ in their reference images or "
+                "in sample.n, so their distances cannot be compared"
+            )

@@ -1,0 +1,95 @@
+"""From the runs' files to the record."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from diffusion.core.errors import StudyError
+from diffusion.schedules import STATIC, Schedule, make_keep_schedule
+from diffusion.settings import Arm
+from diffusion.sources import Images
+from diffusion.study import layout
+from diffusion.study.jobs import ReportJob
+from diffusion.study.judging import read_outcomes
+from diffusion.study.layout import Run
+from diffusion.study.params import Study, comparable
+from diffusion.study.plugins import load_plugins
+from diffusion.study.record import Record, rounded
+from diffusion.study.store import read_seal
+
+_POINTS = 100
+
+
+def gather_record(job: ReportJob) -> Record:
+    load_plugins(layout.PLUGINS)
+    study = job.study
+    # From the params and never from a listing, since a removed arm leaves its files behind.
+    runs = {arm: [_run(Run(arm, seed)) for seed in study.seeds] for arm in study.arms}
+    _refuse_mixed_hardware(study, runs)
+    curves = {
+        arm: schedule_curves(study.arm(arm))
+        | {"loss": _loss([Run(arm, seed) for seed in study.seeds])}
+        for arm in study.arms
+    }
+    return Record(
+        study=study,
+        hardware=job.hardware,
+        behaviour=job.behaviour,
+        judges=rounded(read_outcomes(study.features.judges)),
+        curves=rounded(curves),
+        runs=rounded(runs),
+    )
+
+
+def gather_galleries(study: Study, folder: Path = Path()) -> dict[str, dict[str, Images]]:
+    return {arm: dict(np.load(folder / Run(arm, study.seeds[0]).gallery)) for arm in study.arms}
+
+
+def _run(run: Run) -> dict[str, Any]:
+    makers = [read_seal(run.folder(step))["by"] for step in ("train", "sample", "score")]
+    distinct = [maker for place, maker in enumerate(makers) if maker not in makers[:place]]
+    return {"seed": run.seed, "made_by": distinct, **json.loads(run.scores.read_bytes())}
+
+
+def _refuse_mixed_hardware(study: Study, runs: dict[str, list[dict[str, Any]]]) -> None:
+    """A study that was stopped on one machine and finished on another can come to this."""
+    first: dict[object, tuple[str, str]] = {}
+    for arm in runs:
+        for maker in (maker for run in runs[arm] for maker in run["made_by"]):
+            ours = f"{maker['device']} in {maker['precision']}"
+            other, theirs = first.setdefault(comparable(study.arm(arm)), (arm, ours))
+            if ours != theirs:
+                raise StudyError(
+                    f"{other} ran on {theirs} and {arm} on {ours}, so they cannot be compared; "
+                    "run `dvc repro --force` on one machine"
+                )
+
+
+def schedule_curves(arm: Arm) -> dict[str, Any]:
+    """A token arm's keep probability stands in the place of ᾱ."""
+    schedule = make_keep_schedule(arm.schedule, arm.T, arm.shift)
+    if isinstance(schedule, Schedule):
+        t = schedule.grid_times(min(arm.T, 3 * _POINTS)).flip(0)
+        log_snr = schedule.log_snr(t)
+    else:
+        t = torch.linspace(0, 1, _POINTS + 2, dtype=torch.float64)[1:-1]
+        log_snr = schedule.alpha_t(t).logit(1e-12)
+    marks = 0.2, 0.5, 0.8
+    kept = schedule.alpha_t(torch.tensor(marks, dtype=torch.float64)).tolist()
+    static = schedule.alpha_t(torch.arange(1, arm.T + 1, dtype=torch.float64) / arm.T) < STATIC
+    return {
+        "t": t.tolist(),
+        "log_snr": log_snr.tolist(),
+        "alpha_bar_at": dict(zip(map(str, marks), kept, strict=True)),
+        "static_share": float(static.double().mean()),
+    }
+
+
+def _loss(runs: list[Run]) -> list[tuple[int, float]]:
+    """Averaged over seeds and over stretches of steps, each given by its last step."""
+    log = np.mean([np.loadtxt(run.log, delimiter=",", skiprows=1, ndmin=2) for run in runs], axis=0)
+    stretches = np.array_split(log, min(_POINTS, len(log)))
+    return [(round(stretch[-1, 0]), float(stretch[:, 1].mean())) for stretch in stretches]

@@ -1,0 +1,67 @@
+"""What `configure` writes for each later stage: all that the stage's result depends on."""
+
+from pathlib import Path
+from typing import ClassVar, Self
+
+from diffusion.core.files import write_json
+from diffusion.settings import Arm, ComputeSettings, DataSettings, FeatureSettings, Section
+from diffusion.study import layout
+from diffusion.study.params import Study
+from diffusion.study.record import Behaviour
+
+
+class Job(Section):
+    STAGE: ClassVar[str]
+
+    @classmethod
+    def file(cls, arm: str = "") -> Path:
+        return layout.JOBS / (f"{cls.STAGE}-{arm}.json" if arm else f"{cls.STAGE}.json")
+
+    def write(self, arm: str = "") -> None:
+        write_json(self.file(arm), self.model_dump(mode="json"))
+
+    @classmethod
+    def read(cls, arm: str = "") -> Self:
+        return cls.model_validate_json(cls.file(arm).read_bytes())
+
+
+class FetchJob(Job):
+    """`files` and `code` are digests of the images and of the code that reads them."""
+
+    STAGE = "fetch"
+    data: DataSettings
+    files: str
+    code: str
+
+
+class JudgesJob(Job):
+    """`behaviour` holds digests of how the library, and any plugin in use, behave."""
+
+    STAGE = "features"
+    features: FeatureSettings
+    compute: ComputeSettings
+    behaviour: str
+
+
+class ArmJob(Job):
+    """`behaviour` has a digest for each step of a run.
+
+    `hardware` is there to change on another machine, so that no arm keeps the old one's runs.
+    """
+
+    STAGE = "run"
+    name: str
+    arm: Arm
+    seeds: tuple[int, ...]
+    features: FeatureSettings
+    compute: ComputeSettings
+    hardware: dict[str, str]
+    behaviour: dict[str, str]
+
+
+class ReportJob(Job):
+    STAGE = "report"
+    study: Study
+    hardware: dict[str, str]
+    behaviour: Behaviour
+    code: str

@@ -1,0 +1,51 @@
+"""From params.yaml to the jobs. A job's file changes only when its stage has something to redo."""
+
+from typing import Any
+
+from diffusion import __version__
+from diffusion.core.hardware import choose_hardware
+from diffusion.sampling.grids import KARRAS
+from diffusion.schedules import SCHEDULES
+from diffusion.settings import Arm
+from diffusion.study import behaviour, layout
+from diffusion.study.digests import code_digest, digest, tree_digest
+from diffusion.study.jobs import ArmJob, FetchJob, JudgesJob, ReportJob
+from diffusion.study.params import Study
+from diffusion.study.record import Record
+from diffusion.tokens import PROCESSES
+
+
+def write_jobs(study: Study, last: Record | None) -> None:
+    """`last` is the record of the results that the study has now."""
+    seen = behaviour.settled(behaviour.observe(study), last.behaviour if last else {})
+    hardware = choose_hardware(study.compute.device, study.compute.precision).description()
+    # Results that were pulled from another machine stand until the study is changed.
+    if last and (last.study, last.behaviour) == (study, seen):
+        hardware = last.hardware
+    plugins = tree_digest(layout.PLUGINS)
+    files = tree_digest(layout.at_home(study.data.path), layout.SCRATCH / "images.json")
+    shared: dict[str, Any] = {"features": study.features, "compute": study.compute}
+
+    FetchJob(data=study.data, files=files, code=code_digest("sources")).write()
+    JudgesJob(**shared, behaviour=digest(seen[behaviour.JUDGES])).write()
+    for name in study.arms:
+        arm = study.arm(name)
+        steps = {
+            step: digest([seen[name].get(key) for key in keys], _uses_plugins(arm) and plugins)
+            for step, keys in behaviour.STEPS.items()
+        }
+        steps["score"] = digest(steps["score"], seen[behaviour.JUDGES])
+        job = ArmJob(
+            name=name, arm=arm, seeds=study.seeds, hardware=hardware, behaviour=steps, **shared
+        )
+        job.write(name)
+    for file in set(layout.JOBS.glob(ArmJob.file("*").name)) - set(map(ArmJob.file, study.arms)):
+        file.unlink()
+    code = digest(__version__, code_digest("study"), code_digest("metrics"))
+    ReportJob(study=study, hardware=hardware, behaviour=seen, code=code).write()
+
+
+def _uses_plugins(arm: Arm) -> bool:
+    grid = None if arm.sample.grid == KARRAS or arm.levels else arm.sample.grid
+    named = (SCHEDULES, arm.schedule), (SCHEDULES, grid), (PROCESSES, arm.forward_process.name)
+    return any(name and not registry.is_built_in(name) for registry, name in named)

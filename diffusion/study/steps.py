@@ -1,0 +1,91 @@
+"""The steps of a run. Each writes its files into a folder of the store."""
+
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from diffusion.core.files import write_bytes, write_json
+from diffusion.core.hardware import Hardware
+from diffusion.metrics.judges import Judge
+from diffusion.metrics.model_scores import score_model
+from diffusion.metrics.sample_scores import score_samples
+from diffusion.metrics.sampler_sweep import sweep_samplers
+from diffusion.models import ImageModel, build_model, load_model, save_model
+from diffusion.sampling import generate
+from diffusion.sources import Dataset, Samples
+from diffusion.study import layout
+from diffusion.study.illustrations import illustrations
+from diffusion.study.jobs import ArmJob
+from diffusion.study.layout import Run
+from diffusion.study.store import PROGRESS
+from diffusion.training import Trainer, ranks
+
+
+@cache
+def _dataset() -> Dataset:
+    """Read once in a process, which does many runs."""
+    return Dataset.load(layout.DATASET)
+
+
+def _untrained(job: ArmJob, run: Run) -> ImageModel:
+    _, size, _, channels = _dataset().train_images.shape
+    return build_model(job.arm.model, size, channels, run.seed)
+
+
+def train(job: ArmJob, run: Run, hardware: Hardware, folder: Path) -> None:
+    model, settings = _untrained(job, run), job.arm.train
+    data = [torch.from_numpy(_dataset().train_images)]
+    trainer = Trainer(model.network, model.objective(settings), data, settings, run.seed, hardware)
+    losses = trainer.fit(folder / PROGRESS, str(run))
+    if ranks.rank() == 0:
+        save_model(model, folder / layout.CHECKPOINT)
+        rows = (f"{step},{loss:.6g}\n" for step, loss in enumerate(losses.tolist(), start=1))
+        write_bytes(folder / layout.LOG, ("step,loss\n" + "".join(rows)).encode())
+
+
+def sample(job: ArmJob, run: Run, hardware: Hardware, folder: Path) -> None:
+    # Other machines need not see the checkpoint.
+    model = load_model(run.checkpoint) if ranks.rank() == 0 else _untrained(job, run)
+    ranks.copy_from_first_rank(model.network.state_dict().values())
+    samples = generate(model, job.arm.sample, run.seed, hardware)
+    if ranks.rank() == 0:
+        samples.save(folder / layout.SAMPLES)
+
+
+def score(job: ArmJob, run: Run, hardware: Hardware, folder: Path) -> None:
+    arm, dataset = job.arm, _dataset()
+    model, images = load_model(run.checkpoint), Samples.load(run.samples).images
+    judges = {
+        name: Judge.load(layout.judge_file(name)).to(hardware.device)
+        for name in job.features.judges
+    }
+    figures, denoising = score_model(
+        model, dataset.held_out_images, hardware, arm.score.likelihood_images
+    )
+    budgets = () if arm.levels else arm.score.sampler_budgets
+    sweep = sweep_samplers(
+        model, arm.sample, budgets, list(judges.values()), dataset, run.seed, hardware
+    )
+    scores = {
+        "judges": {
+            key: score_samples(net, dataset, images, arm.levels) for key, net in judges.items()
+        },
+        "model": figures,
+        "denoising": denoising,
+        "samplers": list(sweep),
+    }
+    write_json(folder / layout.SCORES, scores)
+
+
+def illustrate(job: ArmJob, run: Run, hardware: Hardware, folder: Path) -> None:
+    model, samples = load_model(run.checkpoint), Samples.load(run.samples)
+    pictures = illustrations(model, samples, _dataset(), hardware)
+    np.savez(folder / layout.GALLERY, allow_pickle=False, **pictures)
+
+
+STEPS: dict[str, Callable[[ArmJob, Run, Hardware, Path], None]] = {
+    step.__name__: step for step in (train, sample, score, illustrate)
+}

@@ -1,1 +1,0 @@
-"""What the stages share: where files go, their settings, and how they start."""

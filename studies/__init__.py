@@ -1,0 +1,1 @@
+"""The follow-up studies. Each folder is a record: params, scores, report and figures."""

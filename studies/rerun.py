@@ -1,0 +1,42 @@
+"""Rerun follow-up studies and replace their records: `python -m studies.rerun NAME...`."""
+
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from diffusion.core.errors import StudyError, one_line_errors
+from diffusion.study import layout
+from diffusion.study.gathering import gather_galleries
+from diffusion.study.new_study import create_study
+from diffusion.study.record import Record
+from diffusion.study.report.results import Results
+from diffusion.study.report.writing import write_results
+
+ROOT = Path(__file__).parent.parent
+
+
+def rerun(folder: Path, scratch: Path = ROOT / layout.SCRATCH) -> None:
+    """Run it in a new study that shares `scratch`, and with that the store and the downloads."""
+    describe = ["git", "describe", "--always", "--dirty", "--exclude=*"]
+    commit = subprocess.run(describe, cwd=ROOT, capture_output=True, text=True).stdout.strip()
+    scratch.mkdir(exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=scratch) as place:
+        create_study(study := Path(place))
+        shutil.copyfile(folder / layout.PARAMS, study / layout.PARAMS)
+        (study / layout.SCRATCH).symlink_to(scratch.resolve())
+        if subprocess.run([sys.executable, "-m", "dvc", "repro"], cwd=study).returncode:
+            raise StudyError(f"{folder.name} failed, and its record is as it was")
+        record = Record.load(study / layout.RECORD).model_copy(update={"commit": commit or None})
+        record.save(folder / layout.RECORD)
+        write_results(Results(record), folder, gather_galleries(record.study, study))
+
+
+if __name__ == "__main__":
+    with one_line_errors():
+        folders = [ROOT / "studies" / name for name in sys.argv[1:]]
+        for unknown in (folder for folder in folders if not (folder / layout.PARAMS).exists()):
+            raise StudyError(f"there is no studies/{unknown.name}/params.yaml")
+        for folder in folders:
+            rerun(folder)
