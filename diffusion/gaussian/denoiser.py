@@ -44,7 +44,7 @@ def prediction(
     if target != "bounded_v":
         return output
     width = bend.softness * noise
-    # A likelihood's dequantised pixels lie just past the range, and faint noise would show that.
+    # Under faint noise the edge moves out, so that x̂0 can reach the ends of the range.
     margin = (bend.faint_noise - noise + abs(bend.faint_noise - noise)) / 2
     x0, edge = x * (signal / width) - output / bend.softness, (1 + margin) / width
     # softplus(x0 − edge) − softplus(−edge − x0), without the log1p that is so slow on a CPU.

@@ -14,15 +14,11 @@ from diffusion.sources import Images
 from diffusion.sources.pixels import images_per_batch, to_unit_range
 from diffusion.tokens import nll_bound
 
-_MOST_BOUND_IMAGES = 10_000
+_MOST_BOUND_IMAGES, _DENOISED_IMAGES = 10_000, 256
 
 
 def score_model(
-    model: ImageModel,
-    images: Images,
-    hardware: Hardware,
-    likelihood_images: int = 0,
-    cut_off: float | None = None,
+    model: ImageModel, images: Images, hardware: Hardware, likelihood_images: int = 0
 ) -> tuple[dict[str, float], list[tuple[int, float]]]:
     """Return the likelihood's figures and, for a Gaussian model, its denoising errors."""
     hardware = model.suitable(hardware)
@@ -32,10 +28,9 @@ def score_model(
         return {"nll_bound": mean, "nll_bound_error": error}, []
     denoiser, figures = model.denoiser(exact), {}
     if likelihood_images:
-        span = denoiser.lowest_log_snr, denoiser.highest_log_snr if cut_off is None else cut_off
-        mean, error = bits_per_dim(denoiser, images[:likelihood_images], span, device=exact.device)
-        figures = {"bits_per_dim": mean, "bits_per_dim_error": error, "cut_off": span[1]}
-    return figures, denoising_errors(denoiser, images[:128], exact.device)
+        mean, error = bits_per_dim(denoiser, images[:likelihood_images], device=exact.device)
+        figures = {"bits_per_dim": mean, "bits_per_dim_error": error}
+    return figures, denoising_errors(denoiser, images[:_DENOISED_IMAGES], exact.device)
 
 
 @torch.no_grad()
