@@ -45,7 +45,7 @@ def _faults(process: ForwardProcess) -> Iterator[str]:
     late = torch.full((len(tokens),), 1 - EDGE, dtype=torch.float64)
     stays = (process.noised(tokens[:, None].repeat(1, 32), late) == tokens[:, None]).all(1)
     if (torch.lerp(noise[tokens], noise.new_ones(()), process.keep(late))[stays] < 0.4).any():
-        yield "the share of tokens that it changes is off: it spares some"
+        yield "the share of tokens that it changes is off: it spares some that are not `protected`"
 
     keep = process.keep(t)[:, None].expand_as(clean)
     chance = keep + (1 - keep) * noise[clean]

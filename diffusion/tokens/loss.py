@@ -9,13 +9,14 @@ positions, times −κ′/(1 − κ).
 from dataclasses import dataclass
 
 import torch
+from numpy.typing import ArrayLike
 from torch import Tensor
 from torch.special import xlogy
 
 from diffusion.core.errors import StudyError
 from diffusion.core.randomness import spread_quantiles
 from diffusion.tokens.check import check_process
-from diffusion.tokens.process import EDGE, ForwardProcess, TokenNetwork
+from diffusion.tokens.process import EDGE, ForwardProcess, TokenNetwork, given_positions
 
 
 @dataclass(frozen=True)
@@ -24,18 +25,26 @@ class TokenObjective:
 
     process: ForwardProcess
 
-    def corrupt(self, ids: Tensor, t: Tensor | None = None) -> tuple[Tensor, ...]:
-        """Return clean ids, noisy ids, times, and the weight of each position in the loss."""
+    def corrupt(
+        self, ids: Tensor, t: Tensor | None = None, given: Tensor | ArrayLike | None = None
+    ) -> tuple[Tensor, ...]:
+        """Return clean ids, noisy ids, times, and the weight of each position in the loss.
+
+        Positions that are `given` stay clean and have no weight, like protected tokens.
+        """
         process = self.process
         check_process(process)
         if ids.device.type == "mps":
             raise StudyError("tokens are drawn in float64, which MPS lacks; use the CPU")
         ids = ids.long()
-        _check_ids(process, ids)
+        if ids.ndim != 2 or ids.numel() == 0:
+            raise StudyError(f"ids must have shape (B, L) and not be empty; got {tuple(ids.shape)}")
+        process.check_ids(ids)
         if t is None:
             t = EDGE + (1 - 2 * EDGE) * spread_quantiles(len(ids)).to(ids.device)
         t = t.clamp(EDGE, 1 - EDGE)
-        noisy, weight = process.noised(ids, t), ~process.is_padding(ids)
+        weight = _modelled(process, ids, given)
+        noisy = torch.where(weight, process.noised(ids, t), ids)
         length = ids.shape[1]
         block = torch.arange(length, device=ids.device) // process.block_length(length)
         blocks = (length - 1) // process.block_length(length) + 1
@@ -72,37 +81,56 @@ class TokenObjective:
 
 
 def token_loss(
-    network: TokenNetwork, process: ForwardProcess, input_ids: Tensor, t: Tensor | None = None
+    network: TokenNetwork,
+    process: ForwardProcess,
+    input_ids: Tensor,
+    t: Tensor | None = None,
+    given: Tensor | ArrayLike | None = None,
 ) -> Tensor:
     """The loss to train on, in nats for each sequence: shape (B,)."""
     objective = TokenObjective(process)
-    return objective.nats(network, *objective.corrupt(input_ids, t))
+    return objective.nats(network, *objective.corrupt(input_ids, t, given))
 
 
 @torch.no_grad()
-def nll_bound(network: TokenNetwork, process: ForwardProcess, input_ids: Tensor) -> Tensor:
+def nll_bound(
+    network: TokenNetwork,
+    process: ForwardProcess,
+    input_ids: Tensor,
+    given: Tensor | ArrayLike | None = None,
+) -> Tensor:
     """An unbiased estimate of an upper bound on −log p, in nats for each sequence: shape (B,).
 
     It adds the chain's two ends to the loss, so it holds for schedules that stop short of 0 or 1.
+    p is conditional on the protected tokens and on the positions that are `given`.
     """
-    chain = (1 - 2 * EDGE) * token_loss(network, process, input_ids)
+    chain = (1 - 2 * EDGE) * token_loss(network, process, input_ids, given=given)
     ids = input_ids.long()
-    return chain + _last_step(network, process, ids) + _first_step(process, ids)
+    modelled = _modelled(process, ids, given)
+    return chain + _last_step(network, process, ids, modelled) + _first_step(process, ids, modelled)
 
 
-def _first_step(process: ForwardProcess, ids: Tensor) -> Tensor:
+def _modelled(process: ForwardProcess, ids: Tensor, given: Tensor | ArrayLike | None) -> Tensor:
+    """The positions that are noised and scored."""
+    free = ~process.is_protected(ids)
+    return free if given is None else free & ~given_positions(given, ids)
+
+
+def _first_step(process: ForwardProcess, ids: Tensor, modelled: Tensor) -> Tensor:
     """The KL divergence from the noisiest tokens to the prior."""
     noise, prior = process.noise.to(ids.device), process.prior.to(ids.device)
     keep = process.keep(torch.tensor([1 - EDGE], device=ids.device))
     cross = keep * prior[ids].log() + (1 - keep) * xlogy(noise, prior).sum()
     divergence: Tensor = _negative_entropy(noise, keep, ids) - cross
-    return divergence.masked_fill(process.is_padding(ids), 0).sum(1).float()
+    return divergence.masked_fill(~modelled, 0).sum(1).float()
 
 
-def _last_step(network: TokenNetwork, process: ForwardProcess, ids: Tensor) -> Tensor:
+def _last_step(
+    network: TokenNetwork, process: ForwardProcess, ids: Tensor, modelled: Tensor
+) -> Tensor:
     """−log of the chance that the sampler's last step lands on the clean tokens."""
     t = torch.full((len(ids),), EDGE, dtype=torch.float64, device=ids.device)
-    corrupted = TokenObjective(process).corrupt(ids, t)
+    corrupted = TokenObjective(process).corrupt(ids, t, ~modelled)
     rows, output, x, z, weight = _open_positions(process, network, *corrupted)
     keep = float(process.keep(t)[0])
     probs = process.earlier_marginal(output, z[:, None], keep, 1.0)
@@ -137,12 +165,3 @@ def _negative_entropy(noise: Tensor, keep: Tensor, x: Tensor) -> Tensor:
 
 def _sum_rows(rows: Tensor, values: Tensor, count: int) -> Tensor:
     return values.new_zeros(count).index_add(0, rows, values).float()
-
-
-def _check_ids(process: ForwardProcess, ids: Tensor) -> None:
-    if ids.ndim != 2 or ids.numel() == 0:
-        raise StudyError(f"ids must have shape (B, L) and not be empty; got {tuple(ids.shape)}")
-    inside = ids.clamp(0, process.vocab_size - 1)
-    valid = (process.is_clean.to(ids.device)[inside] | process.is_padding(inside)) & (ids == inside)
-    if not valid.all():
-        raise StudyError(f"clean data holds id {int(ids[~valid][0])}: the mask, or not a token")

@@ -3,11 +3,12 @@
 For a distribution u over clean tokens, m_t(u) = κ_t·u + (1 − κ_t)·π is that of the noisy token.
 """
 
-from collections.abc import Callable, Mapping, Sized
+from collections.abc import Callable, Iterable, Mapping, Sized
 from functools import cached_property
 from typing import Any, TypeVar
 
 import torch
+from numpy.typing import ArrayLike
 from torch import Tensor, nn
 from torch.nn.functional import one_hot
 
@@ -32,6 +33,17 @@ def draw_categorical(weights: Tensor, uniform: Tensor) -> Tensor:
     return torch.searchsorted(cumulative, thresholds, right=True).view_as(uniform)
 
 
+def given_positions(given: Tensor | ArrayLike, ids: Tensor) -> Tensor:
+    """Booleans in the shape of ids (B, L), from a user's flags for each row or for all rows."""
+    flags = torch.as_tensor(given, device=ids.device)
+    if flags.shape not in (ids.shape, ids.shape[1:]) or (flags != flags.bool()).any():
+        raise StudyError(
+            f"given must be True or False for each position, in shape {tuple(ids.shape)} or "
+            f"{tuple(ids.shape[1:])}; got {flags.dtype} of shape {tuple(flags.shape)}"
+        )
+    return flags.bool().expand_as(ids)
+
+
 class ForwardProcess(nn.Module):
     """Masks tokens, unless a subclass gives another `noise_distribution`.
 
@@ -42,25 +54,43 @@ class ForwardProcess(nn.Module):
         super().__init__()
         self.tokenizer = tokenizer
         self.schedule = schedule
-        self.pad_token_id: int | None = getattr(tokenizer, "pad_token_id", None)
-        mask_id: int | None = getattr(tokenizer, "mask_token_id", None)
-        if mask_id is not None and (mask_id < 0 or mask_id == self.pad_token_id):
-            raise StudyError(f"mask_token_id is {mask_id}; it must be ≥ 0 and not the padding's")
-        special = [token for token in (mask_id, self.pad_token_id) if token is not None]
-        self.vocab_size = max([len(tokenizer), *(token + 1 for token in special)])
-        self.is_clean = torch.arange(self.vocab_size) < len(tokenizer)
-        self.is_clean[special] = False
+        self._mask_id, pad_id, end_id = (
+            getattr(tokenizer, f"{role}_token_id", None) for role in ("mask", "pad", "eos")
+        )
+        if self._mask_id is not None and (self._mask_id < 0 or self._mask_id == pad_id):
+            raise StudyError(
+                f"mask_token_id is {self._mask_id}; it must be ≥ 0 and not the padding's"
+            )
+        named = (self._mask_id, pad_id, *getattr(tokenizer, "all_special_ids", ()))
+        special = {token for token in named if token is not None}
+        self.vocab_size: int = max([len(tokenizer), *(token + 1 for token in special)])
+        # The end of a text is the model's to write, even where the same token serves as padding.
+        self.protect(special - {self._mask_id, end_id})
+
+    def protect(self, tokens: Iterable[int]) -> None:
+        """Make these the only tokens that are never noised, scored or generated."""
+        self.protected = torch.tensor([int(token) for token in tokens], dtype=torch.long)
+        pad_id = getattr(self.tokenizer, "pad_token_id", None)
+        self.pad_token_id: int | None = pad_id if pad_id in self.protected.tolist() else None
+        for token in self.protected.tolist():
+            if token == self._mask_id or (token != pad_id and not 0 <= token < self.vocab_size):
+                raise StudyError(f"cannot protect id {token}: it is the mask, or not a token")
+        every = torch.arange(self.vocab_size)
+        unmodelled = self.is_protected(every) | self.is_mask(every)
+        self.is_clean = (every < len(self.tokenizer)) & ~unmodelled
+        if not self.is_clean.any():
+            raise StudyError("every token is protected or the mask, so none is left to model")
         self.is_checked = False
+        vars(self).pop("noise", None)
 
     @property
     def mask_token_id(self) -> int:
-        mask_id: int | None = getattr(self.tokenizer, "mask_token_id", None)
-        if mask_id is None:
+        if self._mask_id is None:
             raise StudyError(
                 f"{type(self).__name__} masks tokens, and the tokenizer has no mask_token_id; "
                 "add a mask token, or use the uniform process"
             )
-        return mask_id
+        return int(self._mask_id)
 
     def noise_distribution(self) -> Tensor:
         """π, of shape (vocab_size,): what a token that is not kept turns into."""
@@ -72,9 +102,9 @@ class ForwardProcess(nn.Module):
         return self.replace(input_ids, self.schedule.alpha_t(t)[:, None])
 
     def replace(self, ids: Tensor, keep: Tensor) -> Tensor:
-        """Draw from π in place of each token with probability 1 − keep, sparing padding."""
+        """Draw from π in place of each token with probability 1 − keep, unless it is protected."""
         uniform = torch.rand(ids.shape, dtype=torch.float64, device=ids.device)
-        lost = (uniform >= keep) & ~self.is_padding(ids)
+        lost = (uniform >= keep) & ~self.is_protected(ids)
         drawn = draw_categorical(self.noise.to(ids.device), torch.rand_like(uniform[lost]))
         return ids.masked_scatter(lost, drawn.to(ids.dtype))
 
@@ -104,22 +134,36 @@ class ForwardProcess(nn.Module):
         """−κ′(t), by a central difference, which asks nothing of a schedule but `alpha_t`."""
         return (self.keep(t.double() - 1e-6) - self.keep(t.double() + 1e-6)) / 2e-6
 
+    def is_mask(self, ids: Tensor) -> Tensor:
+        return torch.zeros_like(ids).bool() if self._mask_id is None else ids == self._mask_id
+
+    def is_protected(self, ids: Tensor) -> Tensor:
+        return torch.isin(ids, self.protected.to(ids.device))
+
     def is_padding(self, ids: Tensor) -> Tensor:
-        return ids == (-1 if self.pad_token_id is None else self.pad_token_id)
+        """Where a plugin's `forward` must add no noise: at padding, and all else protected."""
+        return self.is_protected(ids)
+
+    def check_ids(self, ids: Tensor) -> None:
+        """Refuse ids that clean text cannot hold."""
+        inside = ids.clamp(0, self.vocab_size - 1)
+        known = self.is_clean.to(ids.device)[inside] | self.is_protected(inside)
+        if len(wrong := ids[~known | (ids != inside)]):
+            raise StudyError(f"clean data holds id {int(wrong[0])}: the mask, or not a token")
 
     def block_length(self, length: int) -> int:
         """How many positions are generated together. Blocks run left to right."""
         return length
 
     def noised(self, ids: Tensor, t: Tensor) -> Tensor:
-        """The ids alone, every position at time t and padding untouched."""
+        """The ids alone, every position at time t and protected tokens untouched."""
         result = self(ids.clone(), t)
         return torch.where(
-            self.is_padding(ids), ids, result[0] if isinstance(result, tuple) else result
+            self.is_protected(ids), ids, result[0] if isinstance(result, tuple) else result
         )
 
     def clean_logits(self, output: Tensor) -> Tensor:
-        """Rows of the network's output, with mask and padding ruled out."""
+        """Rows of the network's output, with the mask and protected tokens ruled out."""
         if output.shape[-1] < self.vocab_size:
             raise StudyError(
                 f"the network gives {output.shape[-1]} logits a position; "
@@ -157,11 +201,19 @@ def register_forward_process(name: str) -> Callable[[_Process], _Process]:
 
 
 def build_forward_process(
-    config: Mapping[str, Any], tokenizer: Sized, schedule: NoiseSchedule
+    config: Mapping[str, Any],
+    tokenizer: Sized,
+    schedule: NoiseSchedule,
+    protected: Iterable[int] | None = None,
 ) -> ForwardProcess:
-    """Build the process that `config["name"]` names. Its other keys are the process's options."""
+    """Build the process that `config["name"]` names. Its other keys are the process's options.
+
+    By default the tokenizer's special tokens are `protected`, except the end of a text.
+    """
     options = dict(config)
     name = str(options.pop("name", ""))
     process: ForwardProcess = PROCESSES.build(name, (tokenizer, schedule), options)
+    if protected is not None:
+        process.protect(protected)
     _ = process.noise  # Fails here, not in training, if the tokenizer does not suit it.
     return process
