@@ -11,11 +11,11 @@ from diffusion.metrics.judges import Judge
 from diffusion.models import image_models, load_model, save_model
 from diffusion.networks import UNet
 from diffusion.sampling import generate
-from diffusion.schedules import SCHEDULES, Level, register_schedule
+from diffusion.schedules import SCHEDULES, Level, make_schedule, register_schedule
 from diffusion.score_sde import ScoreSDEModel
 from diffusion.settings import NetworkSettings, SampleSettings
 from diffusion.sources import Dataset, Samples
-from tests.helpers import ROOT, jolted, tiny_model
+from tests.helpers import ROOT, TINY_NETWORK, jolted, tiny_model
 
 FEW = SampleSettings(n=5, steps=4)
 SHAPES = [
@@ -65,6 +65,37 @@ def test_a_checkpoint_gives_the_same_samples(settings, tmp_path):
     assert ours.images.shape == (5, 8, 8, 3) and ours.images.dtype == np.uint8
     assert np.array_equal(ours.images, loaded.images)
     assert np.array_equal(ours.trajectory[-1], ours.images[:4])
+
+
+@pytest.mark.parametrize("process", [None, "absorbing"])
+@pytest.mark.parametrize("shape", [{"widths": [16]}, {**TINY_NETWORK, "groups": 4}])
+def test_a_network_replaced_by_another_unet_loads(process, shape, tmp_path):
+    model = tiny_model(forward_process={"name": process})
+    model.network = jolted(tiny_model(forward_process={"name": process}, network=shape).network)
+    save_model(model, tmp_path / "model")
+    loaded = load_model(tmp_path / "model")
+    assert np.array_equal(generate(loaded, FEW).images, generate(model, FEW).images)
+
+
+def test_a_model_that_could_not_be_loaded_is_not_saved(tmp_path):
+    class Doubled(UNet):
+        def forward(self, x, log_snr):
+            return 2 * super().forward(x, log_snr)
+
+    shape, tokens = NetworkSettings(**TINY_NETWORK), {"forward_process": {"name": "absorbing"}}
+    for settings, part, replacement in [
+        ({}, "network", torch.nn.Conv2d(1, 1, 3)),
+        ({}, "network", torch.nn.Sequential(UNet(shape, 8, 1, 1))),
+        ({}, "network", Doubled(shape, 8, 1, 1)),
+        ({}, "network", UNet(shape, 16, 1, 1)),
+        ({}, "schedule", make_schedule("ve", 30)),
+        (tokens, "process", tiny_model(forward_process={"name": "sedd"}).process),
+    ]:
+        model = tiny_model(**settings)
+        setattr(model, part, replacement)
+        with pytest.raises(StudyError, match=f"cannot save .*model.{part} is not"):
+            save_model(model, tmp_path / "model")
+    assert not list(tmp_path.iterdir())
 
 
 def test_a_checkpoint_holds_a_users_table(tmp_path):

@@ -1,10 +1,16 @@
 """One safetensors file that holds all that is needed to load a model."""
 
 from pathlib import Path
+from typing import Any
 
-from diffusion.core.tensor_files import TensorFormat
+import torch
+from torch import Tensor, nn
+
+from diffusion.core.errors import StudyError
+from diffusion.core.tensor_files import TensorFormat, copy_into
 from diffusion.gaussian import Bend
 from diffusion.models.image_models import GaussianModel, ImageModel, build_model
+from diffusion.networks import UNet
 from diffusion.schedules import TableSchedule
 from diffusion.settings import ModelSettings, validated
 
@@ -13,23 +19,59 @@ CHECKPOINT = TensorFormat("checkpoint", 1)
 _UNRECORDED_BEND = {"softness": 0.3, "faint_noise": 0.01}
 
 
-def save_model(model: ImageModel, path: Path) -> None:
-    tensors = dict(model.network.state_dict())
+def save_model(model: ImageModel, path: Path | str) -> None:
+    """Refuses a model that `load_model` could not build again."""
+    network = getattr(model.network, "_orig_mod", model.network)  # Inside `torch.compile`.
+    tensors, settings = dict(network.state_dict()), model.settings
+    # The U-Net may have been replaced by one of another shape.
+    if unet := next((part for part in network.modules() if isinstance(part, UNet)), None):
+        settings = settings.model_copy(update={"network": unet.settings})
     # With its table inside, the file loads without the plugin that made the table.
     if isinstance(model.schedule, TableSchedule):
         tensors["betas"] = model.schedule.betas
-    details = {"size": model.size, "channels": model.channels, "model": model.settings.model_dump()}
+    details = {"size": model.size, "channels": model.channels, "model": settings.model_dump()}
     if isinstance(model, GaussianModel):
         details["bend"] = model.bend._asdict()
-    CHECKPOINT.save(path, tensors, details)
+
+    rebuilt = _untrained(details, tensors.get("betas"), Path(path))
+    ours, theirs = _outline(model, network), _outline(rebuilt, rebuilt.network)
+    for part in ours:
+        if ours[part] != theirs[part]:
+            raise StudyError(
+                f"cannot save {path}: model.{part} is not one that settings describe, so it could "
+                "not be loaded; save model.network.state_dict() yourself"
+            )
+    CHECKPOINT.save(Path(path), tensors, details)
 
 
 def load_model(path: Path | str) -> ImageModel:
-    tensors, details = CHECKPOINT.load(Path(path))
+    path = Path(path)
+    tensors, details = CHECKPOINT.load(path)
+    model = _untrained(details, tensors.pop("betas", None), path)
+    copy_into(model.network.state_dict(), tensors, path)
+    return model
+
+
+def _untrained(details: dict[str, Any], betas: Tensor | None, path: Path) -> ImageModel:
     settings = validated(ModelSettings, details["model"], str(path))
-    table = TableSchedule(tensors.pop("betas"), settings.shift) if "betas" in tensors else None
-    model = build_model(settings, details["size"], details["channels"], table=table)
-    model.network.load_state_dict(tensors)
+    try:
+        table = None if betas is None else TableSchedule(betas, settings.shift)
+        model = build_model(settings, details["size"], details["channels"], table=table)
+    except StudyError as error:
+        raise StudyError(f"{path}: {error}") from error
     if isinstance(model, GaussianModel):
         model.bend = Bend(**details.get("bend", _UNRECORDED_BEND))
     return model
+
+
+def _outline(model: ImageModel, network: nn.Module) -> dict[str, object]:
+    """What each part of a model that can be replaced is, apart from its weights."""
+    layers = [(type(layer), layer.extra_repr()) for layer in network.modules()]
+    shapes = {name: tensor.shape for name, tensor in network.state_dict().items()}
+    curve = model.schedule.alpha_t(torch.linspace(0, 1, 101, dtype=torch.float64)).tolist()
+    outline: dict[str, object] = {"network": (layers, shapes), "schedule": curve}
+    if not isinstance(model, GaussianModel):
+        process, length = model.process, model.channels * model.size**2
+        kind = type(process).__name__  # A notebook may have defined the class anew.
+        outline["process"] = kind, process.noise.tolist(), process.block_length(length)
+    return outline

@@ -13,7 +13,7 @@ from diffusion.core.bars import progress_bar
 from diffusion.core.errors import StudyError
 from diffusion.core.hardware import Hardware, choose_hardware
 from diffusion.core.randomness import derive_seed, seeded, seeded_generator
-from diffusion.core.tensor_files import TensorFormat
+from diffusion.core.tensor_files import TensorFormat, copy_into
 from diffusion.settings import TrainSettings
 from diffusion.training import ranks
 from diffusion.training.optimizers import ema_decay, make_optimizers, rate_factor
@@ -109,10 +109,9 @@ class Trainer:
     def restore(self, path: Path) -> None:
         state, done = self._state(), torch.tensor(0)
         # Only the first rank reads the file, since other machines need not see it.
-        if ranks.rank() == 0 and path.exists():
-            saved, done[...] = PROGRESS.load(path)
-            for name, tensor in state.items():
-                tensor.copy_(saved[name])
+        if ranks.rank() == 0 and (progress := PROGRESS.load_if_whole(path)):
+            saved, done[...] = progress
+            copy_into(state, saved, path)
         ranks.copy_from_first_rank([done, *state.values()])
         self.steps_done = int(done)
 
