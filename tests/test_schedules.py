@@ -7,6 +7,7 @@ from pytest import approx
 
 from diffusion.core.errors import StudyError
 from diffusion.schedules import (
+    betas_from_alpha_bar,
     make_beta_schedule,
     make_keep_schedule,
     make_schedule,
@@ -18,6 +19,15 @@ from tests.helpers import GAUSSIAN_SCHEDULES
 
 def alpha_bar(name, T=1000):
     return (1 - make_beta_schedule(name, T)).cumprod(0)
+
+
+@pytest.mark.parametrize(
+    "kind", [list, tuple, np.array, torch.tensor, lambda values: np.array(values[::-1])[::-1]]
+)
+def test_betas_come_from_any_row_of_alpha_bar(kind):
+    assert betas_from_alpha_bar(kind([1, 0.5, 0.125, 0])).tolist() == approx([0.5, 0.75, 0.999])
+    with pytest.raises(StudyError, match="2 or more values"):
+        betas_from_alpha_bar(kind([[1, 0.5]]))
 
 
 def test_cosine_starts_below_one():

@@ -2,7 +2,9 @@
 
 import math
 
+import numpy as np
 import torch
+from numpy.typing import ArrayLike
 from torch import Tensor
 
 from diffusion.core.errors import StudyError
@@ -36,8 +38,12 @@ class TableSchedule(Schedule):
         return (super().grid_times(steps, start) * self.T).round() / self.T
 
 
-def betas_from_alpha_bar(alpha_bar: Tensor) -> Tensor:
+def betas_from_alpha_bar(alpha_bar: Tensor | ArrayLike) -> Tensor:
     """The T βs between T + 1 values of ᾱ, taken at t = 0, 1/T, …, 1."""
+    if not isinstance(alpha_bar, Tensor):
+        alpha_bar = torch.from_numpy(np.array(alpha_bar, np.float64))
+    if alpha_bar.ndim != 1 or len(alpha_bar) < 2:
+        raise StudyError(f"alpha_bar must be a row of 2 or more values, not {(*alpha_bar.shape,)}")
     return (1 - alpha_bar[1:] / alpha_bar[:-1]).clamp(max=MAX_BETA)
 
 
