@@ -10,6 +10,7 @@ from diffusion.gaussian import Denoiser, GaussianObjective, loss_weight
 from diffusion.schedules import Level, make_schedule
 from diffusion.settings import TrainSettings
 from diffusion.training import Objective, Trainer
+from diffusion.training.batches import Shuffled, Stratified, similar_together
 from diffusion.training.optimizers import ema_decay, orthogonalise, rate_factor
 from tests.helpers import tiny_model
 
@@ -44,7 +45,7 @@ def test_the_loss_falls(make_trainer, model, changes):
     assert losses[-20:].mean() < 0.75 * losses[:4].mean()
 
 
-@pytest.mark.parametrize("changes", [{"ema": 0.9}, {"optimizer": "adamw"}])
+@pytest.mark.parametrize("changes", [{"ema": 0.9}, {"optimizer": "adamw", "batches": "stratified"}])
 @pytest.mark.parametrize("process", [None, "block_absorbing"])
 def test_resuming_changes_nothing(make_trainer, tmp_path, changes, process):
     whole, first, second = (
@@ -91,6 +92,28 @@ def test_each_epoch_shows_every_example_once(batch_size, cpu):
     assert seen[:10] != seen[10:20]
 
 
+def test_stratified_batches_balance_the_classes_without_reading_a_label(mnist):
+    images, labels = (
+        torch.tensor(mnist.train_images[:6000]),
+        torch.tensor(mnist.train_labels[:6000]),
+    )
+
+    def imbalance(kind):
+        batches = kind(images, 96, 0)
+        counts = torch.stack([labels[batches.rows(i)].bincount(minlength=10) for i in range(200)])
+        return counts.double().var(0).mean()
+
+    assert imbalance(Stratified) < 0.7 * imbalance(Shuffled)
+    batches = Stratified(images, 100, 3)
+    visits = torch.cat([batches.rows(step) for step in range(1200)]).bincount(minlength=6000)
+    assert visits.min() >= 16 and visits.max() <= 24
+
+
+@pytest.mark.parametrize("data", [torch.zeros(40, 3), torch.arange(1), torch.arange(50)])
+def test_any_data_can_be_put_in_order(data):
+    assert sorted(similar_together(data).tolist()) == list(range(len(data)))
+
+
 def test_a_loss_that_is_not_finite_stops_the_run(make_trainer, tmp_path):
     with pytest.raises(StudyError, match=r"not finite at step \d+; lower train.lr"):
         make_trainer(steps=1000, lr=1e30).fit(tmp_path / "progress")
@@ -127,6 +150,8 @@ def test_muon_evens_out_singular_values_and_keeps_directions(shape):
 def test_the_rate_rises_holds_and_falls():
     settings = TrainSettings(steps=10, warmup_steps=2, cooldown=0.4)
     assert [rate_factor(settings, i) for i in range(10)] == [0.5, *[1] * 6, 0.75, 0.5, 0.25]
+    squared = settings.model_copy(update={"cooldown_power": 2})
+    assert [rate_factor(squared, i) for i in (0, 5, 8)] == [0.5, 1, 0.25]
 
 
 def test_ema_warm_up_forgets_the_initial_weights():

@@ -7,7 +7,7 @@ from typing import Any, Self
 import torch
 from torch import Tensor, nn
 
-from diffusion.core.tensor_files import TensorFormat
+from diffusion.core.tensor_files import TensorFormat, copy_into
 from diffusion.gaussian import Denoiser
 from diffusion.networks import UNet
 from diffusion.score_sde.config import ScoreSDEConfig
@@ -66,7 +66,7 @@ class ScoreSDEModel(nn.Module):
     def from_pretrained(cls, path: Path | str) -> Self:
         tensors, config = _FORMAT.load(Path(path, _FILE))
         model = cls(ScoreSDEConfig(**config))
-        model.load_state_dict(tensors)
+        copy_into(model.state_dict(), tensors, Path(path, _FILE))
         return model.eval()
 
 

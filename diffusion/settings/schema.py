@@ -86,6 +86,7 @@ class ModelSettings(Section):
 class TrainSettings(Section):
     steps: Steps = 900
     batch_size: Annotated[Whole, Field(ge=1, le=8192)] = 96
+    batches: Annotated[Literal["shuffled", "stratified"], AnyCase] = "shuffled"
     weighting: Annotated[Weighting, AnyCase] = "sigmoid"
     optimizer: Annotated[Literal["muon", "adamw"], AnyCase] = "muon"
     lr: _Rate = 0.01
@@ -93,6 +94,7 @@ class TrainSettings(Section):
     weight_decay: Annotated[Real, Field(ge=0, le=1)] = 0.04
     warmup_steps: Annotated[Whole, Field(ge=0)] = 20
     cooldown: Annotated[Real, Field(ge=0, le=1)] = 1.0
+    cooldown_power: Annotated[Real, Field(gt=0, le=10)] = 1.0
     ema: Annotated[Real, Field(ge=0, lt=1)] = 0.0
     ema_warmup: bool = True
 

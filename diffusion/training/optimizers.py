@@ -4,6 +4,8 @@ torch's own are not used: its Muon takes only matrices, one at a time, and alway
 which most CPUs emulate slowly. Making any of its optimisers also imports its compiler.
 """
 
+import math
+
 import torch
 from torch import Tensor, nn
 
@@ -96,7 +98,7 @@ def rate_factor(settings: TrainSettings, step: int) -> float:
     """The share of the learning rate at a step, counted from 0: it rises, holds, then falls."""
     rising = (step + 1) / max(settings.warmup_steps, 1)
     falling = (settings.steps - step) / max(settings.cooldown * settings.steps, 1)
-    return min(rising, 1.0, falling)
+    return min(rising, 1.0, math.pow(falling, settings.cooldown_power))
 
 
 def ema_decay(settings: TrainSettings, step: int) -> float:

@@ -12,10 +12,11 @@ from torch.nn.parallel import DistributedDataParallel
 from diffusion.core.bars import progress_bar
 from diffusion.core.errors import StudyError
 from diffusion.core.hardware import Hardware, choose_hardware
-from diffusion.core.randomness import derive_seed, seeded, seeded_generator
+from diffusion.core.randomness import derive_seed, seeded
 from diffusion.core.tensor_files import TensorFormat, copy_into
 from diffusion.settings import TrainSettings
 from diffusion.training import ranks
+from diffusion.training.batches import BATCHES
 from diffusion.training.optimizers import ema_decay, make_optimizers, rate_factor
 
 PROGRESS = TensorFormat("training state", 1)
@@ -59,7 +60,7 @@ class Trainer:
         self.losses = torch.zeros(settings.steps, device=device)
         self.steps_done = 0
         self._shared = DistributedDataParallel(network) if ranks.world_size() > 1 else network
-        self._order: dict[int, Tensor] = {}
+        self._batches = BATCHES[settings.batches](self.data[0], settings.batch_size, seed)
 
     def fit(self, progress_file: Path | None = None, label: str = "training") -> Tensor:
         """Train to the end and return each step's loss. The network is left with its EMA weights.
@@ -93,7 +94,7 @@ class Trainer:
         """Take one optimiser step. This reseeds torch's global generator."""
         step, size = self.steps_done, self.settings.batch_size
         torch.manual_seed(derive_seed(self.seed, "step", step))
-        rows = self._batch_rows(step)
+        rows = self._batches.rows(step)
         batch = self.objective.corrupt(*(part.index_select(0, rows) for part in self.data))
         mine = [part.tensor_split(ranks.world_size())[ranks.rank()] for part in batch]
         with self.hardware.autocast():
@@ -122,21 +123,6 @@ class Trainer:
             **{f"average.{i}": tensor for i, tensor in enumerate(self.average)},
             "losses": self.losses,
         }
-
-    def _batch_rows(self, step: int) -> Tensor:
-        """The step's stretch of one shuffled epoch after another."""
-        count, size = len(self.data[0]), self.settings.batch_size
-        first, start = divmod(step * size, count)
-        self._order = {
-            epoch: self._order[epoch] if epoch in self._order else self._shuffled(epoch)
-            for epoch in range(first, first + (start + size - 1) // count + 1)
-        }
-        orders = list(self._order.values())
-        return (torch.cat(orders) if len(orders) > 1 else orders[0])[start : start + size]
-
-    def _shuffled(self, epoch: int) -> Tensor:
-        generator = seeded_generator(self.seed, "order", epoch)
-        return torch.randperm(len(self.data[0]), generator=generator).to(self.hardware.device)
 
     @torch.no_grad()
     def _update_weights(self, step: int) -> None:

@@ -134,9 +134,6 @@ def _likelihoods(results: Results) -> Iterable[str]:
             yield "## Likelihood" if measure == "bits_per_dim" else "## Token bound"
             yield table(["Arm", title, "Standard error over images", "Against", "Difference"], rows)
             yield from _widening(len(gaps))
-    cut_offs = [value for arm in results.arms for value in results.model_values(arm, "cut_off")]
-    if cut_offs:
-        yield f"Bits per dimension are all taken with a log-SNR cut-off of {cut_offs[0]:.2f}."
 
 
 def _samplers(results: Results) -> Iterable[str]:
