@@ -19,11 +19,13 @@ def diffusers():
 
 
 class SharedNoise:
-    def __init__(self):
-        self.generator = torch.Generator().manual_seed(0)
+    """Stands in for a batch's noise and for its path, and draws as `diffusers` does."""
 
-    def normal_like(self, x):
-        return torch.randn(x.shape, generator=self.generator)
+    def __init__(self):
+        self.generator, self.path = torch.Generator().manual_seed(0), self
+
+    def rise(self, low, high, shape, dtype):
+        return torch.randn(2, *shape, generator=self.generator)
 
 
 def assert_same_path(scheduler, name, sampler, clamp, steps, **options):

@@ -11,7 +11,7 @@ from diffusion.core.hardware import Hardware
 from diffusion.core.randomness import SampleNoise, batch_ranges
 from diffusion.models import GaussianModel, ImageModel, TokenModel
 from diffusion.sampling.grids import make_grid
-from diffusion.sampling.loop import walk
+from diffusion.sampling.loop import starting_noise, walk
 from diffusion.sampling.threads import run_on_threads
 from diffusion.settings import SampleSettings
 from diffusion.sources import Images, Samples
@@ -60,7 +60,7 @@ def _gaussian_chain(model: GaussianModel, settings: SampleSettings, hardware: Ha
     denoise = model.denoiser(hardware)
 
     def states(noise: SampleNoise) -> Iterator[Tensor]:
-        x = grid.prior_std * noise.normal((model.channels, model.size, model.size))
+        x = starting_noise(noise, (model.channels, model.size, model.size), grid, settings.sampler)
         return walk(denoise, x, grid.levels, noise, settings.sampler, settings.clamp)
 
     return states, len(grid.levels) + 1, to_uint8

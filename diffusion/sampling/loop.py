@@ -12,9 +12,23 @@ from diffusion.core.errors import StudyError
 from diffusion.core.randomness import SampleNoise
 from diffusion.gaussian import Denoise
 from diffusion.sampling.grids import Grid
-from diffusion.sampling.steps import SAMPLERS, Move, forward_step
+from diffusion.sampling.steps import DETERMINISTIC, SAMPLERS, Move, forward_step
 from diffusion.schedules import Level
 from diffusion.settings import SamplerName
+
+_DECISIVE_LOG_SNR = -2.4
+
+
+def starting_noise(
+    noise: SampleNoise, shape: tuple[int, ...], grid: Grid, sampler: SamplerName
+) -> Tensor:
+    """x at the grid's first level: the path so far, W(SNR) / √SNR, at the prior's scale.
+
+    A deterministic sampler reads the path only here, and W at two grids' first SNRs is all but
+    unrelated. So it reads W at one fixed SNR, where the others settle an image's content.
+    """
+    log_snr = _DECISIVE_LOG_SNR if sampler in DETERMINISTIC else grid.levels[0].log_snr
+    return grid.prior_std * noise.path.rise(-math.inf, log_snr, shape)
 
 
 @torch.no_grad()
@@ -75,5 +89,5 @@ def sample(
 ) -> Tensor:
     """Draw one batch of the given shape, (N, …), from any denoiser."""
     noise = SampleNoise(seed, range(shape[0]), device)
-    x = grid.prior_std * noise.normal(shape[1:])
+    x = starting_noise(noise, shape[1:], grid, sampler)
     return last(walk(denoise, x, grid.levels, noise, sampler, clamp))

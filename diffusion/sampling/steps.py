@@ -29,6 +29,11 @@ class Move:
     denoise: Denoise
     noise: SampleNoise
 
+    def path_noise(self) -> Tensor:
+        """This step's stretch of the Brownian path, as a standard normal."""
+        low, high = self.here.log_snr, self.there.log_snr
+        return self.noise.path.rise(low, high, self.x.shape[1:], self.x.dtype)
+
 
 Step = Callable[[Move], Tensor]
 
@@ -54,7 +59,7 @@ def ddim(move: Move, stochastic: bool = False, x0: Tensor | None = None) -> Tens
     x0 = move.x0 if x0 is None else x0
     x = (carried * move.x).add_(x0, alpha=there.signal - carried * here.signal)
     if stochastic:
-        x.add_(move.noise.normal_like(x), alpha=there.noise * math.sqrt(-math.expm1(-gap)))
+        x.add_(move.path_noise(), alpha=there.noise * math.sqrt(-math.expm1(-gap)))
     return x
 
 
@@ -72,7 +77,7 @@ def euler_maruyama(move: Move) -> Tensor:
     """The reverse SDE, with its drift and diffusion integrated over the step."""
     factor, variance = forward_step(move.there, move.here)
     mean = (2 - factor) * move.x + variance * score_from_x0(move.x, move.x0, move.here)
-    return mean.add_(move.noise.normal_like(mean), alpha=math.sqrt(variance))
+    return mean.add_(move.path_noise(), alpha=math.sqrt(variance))
 
 
 def with_corrector(predictor: Step) -> Step:
@@ -114,6 +119,7 @@ SAMPLERS: dict[SamplerName, Step] = {
     "predictor_corrector": with_corrector(euler_maruyama),
     "ode": heun,
 }
+DETERMINISTIC: tuple[SamplerName, ...] = ("ddim", "dpmpp_2m", "ode")
 
 
 def steps_within(sampler: SamplerName, evaluations: int) -> int:
