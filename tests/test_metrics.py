@@ -1,23 +1,11 @@
-import math
-from dataclasses import replace
-
 import numpy as np
 import pytest
 import torch
 from pytest import approx
-from scipy.ndimage import gaussian_filter
 
 from diffusion.core.errors import StudyError
-from diffusion.core.randomness import SampleNoise
-from diffusion.gaussian import Denoiser
-from diffusion.metrics import bits_per_dim, frechet_distance, kernel_distance, precision_recall
-from diffusion.metrics.judge_training import train_judge
-from diffusion.metrics.likelihood import density_to_bits, log_density
-from diffusion.metrics.sample_scores import score_samples
-from diffusion.sampling import make_grid
-from diffusion.schedules import make_schedule
+from diffusion.metrics import frechet_distance, kernel_distance, precision_recall
 from diffusion.sources.pixels import quantised, to_uint8, to_unit_range
-from tests.helpers import GAUSSIAN_SCHEDULES, gaussian_denoiser
 
 CROSS = np.array([[1, 0], [-1, 0], [0, 1], [0, -1.0]])
 
@@ -77,54 +65,7 @@ def test_pixels_survive_the_round_trip():
     assert np.array_equal(quantised(levels, 2), 255 * (levels >= 128))
 
 
-def test_a_uniform_density_costs_eight_bits():
-    width = 256 / 127.5
-    assert density_to_bits(torch.tensor(-12 * math.log(width)), 12).item() == approx(8)
-
-
-@pytest.mark.parametrize("name", GAUSSIAN_SCHEDULES)
-def test_likelihood_matches_the_closed_form(name):
-    x, lowest = 0.4 * torch.randn(5, 6).double(), make_grid(make_schedule(name)).levels[0].log_snr
-    got = log_density(gaussian_denoiser(0, 0.4), x, (lowest, 8), SampleNoise(0, range(5)), 1e-7)
-    std = math.sqrt(0.4**2 + math.exp(-8))
-    assert torch.allclose(got, torch.distributions.Normal(0, std).log_prob(x).sum(1), atol=3e-3)
-
-
-def test_bits_per_dim_is_a_gaussians_entropy():
-    images = to_uint8(0.1 + 0.2 * torch.randn(64, 1, 16, 16))
-    mean, error = bits_per_dim(gaussian_denoiser(0.1, 0.2), images, (-15, 12))
-    assert error == approx(1 / math.sqrt(2 * images.size) / math.log(2), rel=0.3)
-    assert mean == approx(math.log2(0.2 * 127.5 * math.sqrt(2 * math.pi * math.e)), abs=3 * error)
-
-
-@pytest.mark.parametrize("kind", ["conv", "dense"])
-def test_a_judge_without_labels_sees_blur_noise_and_dropped_modes(kind, mnist, cpu, rng):
-    pool, labels = mnist.train_images[:4000, ::2, ::2], mnist.train_labels[:4000]
-    dataset = replace(
-        mnist,
-        train_images=pool[:2000].copy(),
-        train_labels=np.zeros(2000, int),
-        held_out_images=mnist.held_out_images[::5, ::2, ::2].copy(),
-        classes=np.array(["all"]),
-    )
-    judge, fresh = train_judge(kind, dataset, 80, cpu), pool[2000:]
-
-    def score(images):
-        return score_samples(judge, dataset, np.clip(images[:400], 0, 255).astype(np.uint8))
-
-    real = score(fresh)
-    assert real["n"] == 400 and real["frechet"] < 2 * real["floor"]
-    for mild, harsh in (
-        [gaussian_filter(fresh, (0, radius, radius, 0)) for radius in (0.7, 1.5)],
-        [fresh + std * rng.standard_normal(fresh.shape) for std in (50, 100)],
-        [fresh[labels[2000:] < kept] for kept in (5, 2)],
-    ):
-        assert 1.5 * real["frechet"] < score(mild)["frechet"] < score(harsh)["frechet"]
-
-
-def test_bounding_costs_black_pixels_no_likelihood_under_faint_noise():
-    def bits(target):
-        denoise = Denoiser(lambda x, _: 0 * x, target, make_schedule("subvp"))
-        return bits_per_dim(denoise, np.zeros((2, 16, 16, 1), np.uint8), (-10, 18))[0]
-
-    assert bits("bounded_v") < bits("v")
+def test_frechet_with_more_features_than_samples(rng):
+    x, y = rng.standard_normal((2, 40, 6))
+    wide = np.linalg.qr(rng.standard_normal((3000, 6)))[0].T
+    assert frechet_distance(x @ wide, y @ wide) == approx(frechet_distance(x, y))

@@ -2,7 +2,7 @@
 
 import math
 from statistics import fmean
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import torch
 from numpy import ascontiguousarray
@@ -32,23 +32,38 @@ def as_feature_pair(a: Features, b: Features) -> tuple[Tensor, Tensor]:
     return x, y
 
 
+class Moments(NamedTuple):
+    """A mean, and a matrix R of at most D rows for which RᵀR is the covariance."""
+
+    mean: Tensor
+    root: Tensor
+
+    @classmethod
+    def of(cls, features: Tensor, weights: Tensor | None = None) -> Self:
+        x = features.double()
+        shares = x.new_ones(len(x)) if weights is None else weights.double()
+        shares = shares / shares.sum()
+        mean = shares @ x
+        root = (x - mean) * (shares / (1 - shares @ shares)).sqrt()[:, None]
+        if len(x) > x.shape[1]:
+            values, vectors = torch.linalg.eigh(root.T @ root)
+            root = (vectors * values.clamp(min=0).sqrt()).T
+        return cls(mean, root)
+
+    def distance(self, other: "Moments") -> float:
+        # The singular values of this product are the eigenvalues of (A^½·B·A^½)^½, unsquared.
+        overlap = torch.linalg.svdvals(self.root @ other.root.T).sum()
+        spread = self.root.square().sum() + other.root.square().sum() - 2 * overlap
+        return max(float((self.mean - other.mean).square().sum() + spread), 0.0)
+
+
 def frechet_distance(a: Features, b: Features) -> float:
     """‖μa − μb‖² + tr(A + B − 2·(A^½·B·A^½)^½) for the covariances A and B of (N, D) matrices.
 
     It is biased upwards by about a constant over N, so compare it only at equal N.
     """
     x, y = as_feature_pair(a, b)
-    root_x, root_y = _covariance_root(x), _covariance_root(y)
-    # The singular values of A^½·B^½ are the eigenvalues of that last root, with no squaring.
-    overlap = torch.linalg.svdvals(root_x @ root_y).sum()
-    spread = root_x.square().sum() + root_y.square().sum() - 2 * overlap
-    return max(float((x.mean(0) - y.mean(0)).square().sum() + spread), 0.0)
-
-
-def _covariance_root(x: Tensor) -> Tensor:
-    values, vectors = torch.linalg.eigh(torch.atleast_2d(x.T.cov()))
-    root: Tensor = vectors * values.clamp(min=0).sqrt() @ vectors.T
-    return root
+    return Moments.of(x).distance(Moments.of(y))
 
 
 def kernel_distance(a: Features, b: Features) -> float:

@@ -5,51 +5,99 @@ from pathlib import Path
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import adaptive_avg_pool2d, cross_entropy, one_hot, pad
+from torch.nn.functional import cross_entropy, pad
 
 from diffusion.core.hardware import Hardware
-from diffusion.core.randomness import seeded
-from diffusion.metrics.judges import Judge
+from diffusion.core.randomness import seeded, seeded_generator
+from diffusion.metrics.judges import CLASSIFIERS, Judge
+from diffusion.metrics.modes import beats_chance, clusters
 from diffusion.settings import TrainSettings
+from diffusion.settings.judges import JudgeSettings
 from diffusion.sources import Dataset, Images
 from diffusion.sources.pixels import to_unit_range
 from diffusion.training import Objective, Trainer
 
 _CLUSTERS = 16
+_MOST_SPARE = 8192
+
+
+def spare_rows(dataset: Dataset) -> tuple[Tensor, Tensor]:
+    """The training images that no judge learns from, and so sees as fresh; and all the others."""
+    order = torch.randperm(len(dataset.train_images), generator=seeded_generator("spare"))
+    count = min(len(order) // 4, _MOST_SPARE)
+    return order[:count], order[count:].sort().values
 
 
 def train_judge(
-    kind: str, dataset: Dataset, steps: int, hardware: Hardware, progress_file: Path | None = None
+    entry: JudgeSettings,
+    dataset: Dataset,
+    steps: int,
+    hardware: Hardware,
+    progress_file: Path | None = None,
 ) -> Judge:
-    """Without labels, the net learns which cluster an image is in, and how it has been turned.
+    """Without labels that it can learn, a classifier learns clusters and turns.
 
-    Clusters make it see what kind of image it has; turns, what is where inside it.
+    Clusters make it see what kind of image it has; turns, what is where inside it. The clusters
+    are those of the `random` judge's features, since pixels would group images by colour alone.
     """
-    images, (_, size, _, channels) = dataset.train_images, dataset.train_images.shape
-    with seeded("judge"):
-        if len(dataset.classes) > 1:
-            labels, classes, turns = torch.as_tensor(dataset.train_labels), dataset.classes, 1
-            names = [str(name) for name in classes]
-        else:
-            labels, names, turns = _clusters(images), [f"cluster {i}" for i in range(_CLUSTERS)], 4
-        judge = Judge(kind, size, channels, names, turns)
+    spare, taught = (rows.numpy() for rows in spare_rows(dataset))
+    kind, (count, size, _, channels) = entry.name, dataset.train_images.shape
+    labels = dataset.train_labels if len(dataset.classes) > 1 else None
+    if kind not in CLASSIFIERS:
+        judge = Judge(kind, size, channels, [], options=entry.options)
+        if hasattr(judge.body, "fit"):
+            with seeded("judge", "fit"):
+                judge.body.fit(
+                    dataset.train_images[taught], None if labels is None else labels[taught]
+                )
+        return judge.to(hardware.device).eval()
+    images, recipe = dataset.train_images[taught], _recipe(kind, steps, count)
+    if labels is not None:
+        judge = Judge(
+            kind, size, channels, [str(name) for name in dataset.classes], 1, entry.options
+        )
+        _fit(judge, images, torch.as_tensor(labels[taught]), *recipe, hardware, progress_file)
+        guesses = judge.classify(judge.features(dataset.train_images[spare]))
+        if beats_chance(guesses, torch.as_tensor(labels[spare])):
+            return judge
+        progress_file = progress_file and progress_file.with_name(f"{progress_file.name}.clusters")
+    filters = train_judge(JudgeSettings(name="random"), dataset, steps, hardware)
+    with seeded("judge", "clusters"):
+        invented = clusters(filters.features(images), _CLUSTERS)
+    names = [f"cluster {i}" for i in range(_CLUSTERS)]
+    judge = Judge(kind, size, channels, names, 4, entry.options)
+    _fit(judge, images, invented, *recipe, hardware, progress_file)
+    return judge
+
+
+def _recipe(kind: str, steps: int, image_count: int) -> tuple[TrainSettings, int]:
+    """The settings, and by how many pixels the images are shifted."""
     if kind in ("conv", "dense"):
-        reach = 2
-        settings = TrainSettings(
+        return TrainSettings(
             steps=steps, batch_size=128, lr=0.003, muon_lr=0.02, weight_decay=0.05, cooldown=0.7
-        )
-    else:
-        # The published baseline's recipe: four plain epochs.
-        reach, steps = 0, 4 * math.ceil(len(images) / 256)
-        settings = TrainSettings(
-            steps=steps,
-            batch_size=256,
-            optimizer="adamw",
-            lr=0.001,
-            weight_decay=0.01,
-            warmup_steps=0,
-            cooldown=0,
-        )
+        ), 2
+    # The published baseline's recipe: four plain epochs.
+    return TrainSettings(
+        steps=4 * math.ceil(image_count / 256),
+        batch_size=256,
+        optimizer="adamw",
+        lr=0.001,
+        weight_decay=0.01,
+        warmup_steps=0,
+        cooldown=0,
+    ), 0
+
+
+def _fit(
+    judge: Judge,
+    images: Images,
+    labels: Tensor,
+    settings: TrainSettings,
+    reach: int,
+    hardware: Hardware,
+    progress_file: Path | None,
+) -> None:
+    size, turns = judge.size, judge.turns
 
     def augment(batch: Tensor, wanted: Tensor) -> tuple[Tensor, Tensor]:
         top, left = torch.randint(2 * reach + 1, (2,)).tolist()
@@ -57,24 +105,11 @@ def train_judge(
         parts = x[..., top : top + size, left : left + size].chunk(turns)
         turned = [part.rot90(turn, (2, 3)) for turn, part in enumerate(parts)]
         offsets = torch.arange(turns, device=x.device).repeat_interleave(len(x) // turns)
-        return torch.cat(turned), wanted + len(names) * offsets
+        return torch.cat(turned), wanted + len(judge.classes) * offsets
 
     def loss(network: nn.Module, x: Tensor, wanted: Tensor) -> Tensor:
         return cross_entropy(network(x), wanted)
 
     data = torch.as_tensor(images), labels
-    Trainer(judge, Objective(augment, loss), data, settings, 0, hardware).fit(progress_file, kind)
-    return judge
-
-
-def _clusters(images: Images) -> Tensor:
-    """k-means on 8×8 thumbnails."""
-    batches = torch.as_tensor(images).split(1024)
-    points = torch.cat([adaptive_avg_pool2d(to_unit_range(b), 8).flatten(1) for b in batches])
-    centres = points[torch.randperm(len(points))[:_CLUSTERS]]
-    for _ in range(20):
-        labels = torch.cdist(points, centres).argmin(1)
-        members = one_hot(labels, _CLUSTERS).float().T
-        # Counting the old centre as a member keeps an empty cluster where it was.
-        centres = (members @ points + centres) / (members.sum(1, keepdim=True) + 1)
-    return labels
+    trainer = Trainer(judge, Objective(augment, loss), data, settings, 0, hardware)
+    trainer.fit(progress_file, judge.kind)

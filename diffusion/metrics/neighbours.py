@@ -31,11 +31,13 @@ def precision_recall(generated: Features, real: Features) -> tuple[float, float]
     """
     pair = as_feature_pair(generated, real)
     count = min(*map(len, pair), _MOST_POINTS)
-    x, y = (part[torch.arange(count) * len(part) // count] for part in pair)
+    # Once centred, features lose nothing that matters in float32, which is twice as fast.
+    centre = pair[1].mean(0)
+    x, y = ((part[torch.arange(count) * len(part) // count] - centre).float() for part in pair)
     return _share_covered(x, y), _share_covered(y, x)
 
 
 def _share_covered(queries: Tensor, points: Tensor) -> float:
     radii = nearest_distances(points, points, min(_NEIGHBOURS + 1, len(points)))
-    covered = [(torch.cdist(block, points) <= radii).any(1) for block in _blocks(queries, points)]
-    return float(torch.cat(covered).double().mean())
+    gaps = [torch.cdist(block, points).sub_(radii).amin(1) for block in _blocks(queries, points)]
+    return float((torch.cat(gaps) <= 0).double().mean())
