@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from PIL import Image
 
 from diffusion.core.errors import StudyError
 from diffusion.sampling import SAMPLERS, edit, inpaint
@@ -58,6 +59,20 @@ def test_resampling_mends_the_seam():
     model, images = exact_model("cosine", flat_images), np.full((64, 8, 8, 1), 200, np.uint8)
     seams = [change(inpaint(model, images, HOLE, steps=5, resample=n), images) for n in (1, 6)]
     assert seams[1] < seams[0] / 2
+
+
+def test_pil_images_lists_and_paths_act_as_arrays_do(images, tmp_path):
+    model, images = tiny_model(), images[:2]
+    pictures = [Image.fromarray(image[..., 0]).convert("RGB") for image in images]
+    pictures[0].save(tmp_path / "a.png")
+    edited, filled = edit(model, images, 1), inpaint(model, images, HOLE, steps=3)
+    for form in (pictures, list(images), list(images[..., 0]), [tmp_path / "a.png", images[1]]):
+        assert np.array_equal(edit(model, form, 1), edited)
+    assert np.array_equal(edit(model, pictures[0], 1), edit(model, images[:1], 1))
+    assert np.array_equal(inpaint(model, pictures, Image.fromarray(HOLE), steps=3), filled)
+    assert edit(model, pictures[0].resize((40, 30)), 1).shape == (1, 8, 8, 1)
+    with pytest.raises(StudyError, match="not int"):
+        edit(model, [1], 1)
 
 
 def test_refusals(images):

@@ -14,7 +14,7 @@ from diffusion.settings import DataSettings
 from diffusion.sources import load_dataset
 from diffusion.sources.downloads import FASHION_CONTENT_MD5
 from tests.helpers import ROOT
-from tests.test_sources import idx
+from tests.source_helpers import idx
 
 FAULTS = ["forbidden", "page", "half"]
 

@@ -1,6 +1,7 @@
-import gzip
-import io
-import tarfile
+"""Parts and classes."""
+
+import json
+import os
 
 import numpy as np
 import pytest
@@ -8,27 +9,9 @@ from PIL import Image
 
 from diffusion.core.errors import StudyError
 from diffusion.settings import DataSettings
-from diffusion.sources import arrays, collection, load_dataset, read_images
-from diffusion.sources.pictures import read_picture
+from diffusion.sources import Dataset, check_source, collection, load_dataset, read_images
 from tests.helpers import ROOT
-
-QUARTERS = np.array([[[200, 40, 40], [40, 200, 40]], [[40, 40, 200], [120, 120, 120]]], np.uint8)
-PICTURE = QUARTERS.repeat(16, 0).repeat(16, 1)
-
-
-def load(path, **settings):
-    return load_dataset(DataSettings(name="folder", path=str(path), **settings), path)
-
-
-def idx(values):
-    return (
-        bytes([0, 0, 8, values.ndim]) + np.array(values.shape, ">u4").tobytes() + values.tobytes()
-    )
-
-
-@pytest.fixture
-def noise(rng):
-    return rng.integers(0, 256, (600, 8, 8, 3), dtype=np.uint8)
+from tests.source_helpers import GREY, LABELS, NOISE, bag, load, save_pictures
 
 
 def test_mnist(mnist):
@@ -52,159 +35,200 @@ def test_validation_images_come_from_the_training_set(mnist, tmp_path):
     assert train | held_out == {image.tobytes() for image in mnist.train_images}
 
 
-def turned(path):
-    exif = Image.Exif()
-    exif[0x0112] = 6
-    Image.fromarray(np.rot90(PICTURE)).save(path, "JPEG", exif=exif, quality=95)
+def test_a_downloaded_set_takes_no_path_but_the_default():
+    check_source(DataSettings(name="cifar10", path="/any/study/data/mnist"))
+    with pytest.raises(StudyError, match="is downloaded"):
+        check_source(DataSettings(name="cifar10", path="photos"))
+
+
+def laid_out(root, folders, **options):
+    """The part and the class of each folder, as "train:cat"."""
+    for index, folder in enumerate(folders.split(",")):
+        save_pictures(root / folder, [np.full((8, 8), 100 + index, np.uint8)])
+    found = read_images(root, **options)
+    labels = [""] * len(found.images) if found.labels is None else found.labels
+    rows = found.images[:, 0, 0, 0].argsort()
+    return " ".join(f"{found.parts[row]}:{labels[row]}" for row in rows)
+
+
+PETS = "train:a train:b test:a test:b"
 
 
 @pytest.mark.parametrize(
-    "save",
+    ("folders", "expected"),
     [
-        lambda path: Image.fromarray(PICTURE).quantize(4).save(path, "PNG"),
-        lambda path: Image.fromarray(PICTURE).convert("RGBA").save(path, "WEBP", lossless=True),
-        lambda path: Image.fromarray(PICTURE).convert("CMYK").save(path, "JPEG", quality=95),
-        lambda path: Image.fromarray(PICTURE).resize((640, 640), 0).save(path, "JPEG"),
-        lambda path: Image.fromarray(np.pad(PICTURE, [(0, 0), (9, 9), (0, 0)])).save(path, "BMP"),
-        turned,
+        ("train/a,train/b,test/a,test/b", PETS),
+        ("train/a,train/b,eval/a,eval/b", PETS),
+        ("a/train,b/train,a/test,b/test", PETS),
+        ("seg_train/seg_train/a,seg_train/seg_train/b,seg_test/a,seg_test/b,seg_pred", PETS),
+        ("Training Set/a,Training Set/b,hold-out/a,hold-out/b,.", PETS),
+        ("set/trainset/a,set/trainset/b,set/TestData/a,set/TestData/b", PETS),
+        ("train/a,train/b,dev/b", "train:a train:b validation:b"),
+        ("train,eval,test", "train: validation: test:"),
+        ("train2017,val2017", "train: validation:"),
+        ("images,test_images", "train: test:"),
+        (".,test", "train: test:"),
+        ("train/a/images,train/b/images,val/images", "train:a train:b validation:"),
+        ("train/car,train/train,test/car,test/train", "train:car train:train test:car test:train"),
+        ("pets/cat,pets/dog/2019", "train:cat train:dog"),
+        ("train,car", "train:train train:car"),
+        (
+            "bullet train,test tube,a,b,c",
+            "train:bullet train train:test tube train:a train:b train:c",
+        ),
+        ("00000,00001", "train:00000 train:00001"),
+        ("train1,train2", "train: train:"),
+        ("test/a,test/b", "train:a train:b"),
+        ("images,.", "train: train:"),
     ],
 )
-def test_a_picture_reads_the_same_however_it_was_saved(save, tmp_path):
-    save(tmp_path / "file")
-    assert (
-        np.abs(read_picture(tmp_path / "file", 32)[8::16, 8::16] - QUARTERS.astype(int)).max() < 6
-    )
-
-
-@pytest.mark.parametrize("ending", ["png", "tif", "pgm"])
-def test_sixteen_bits_are_scaled(tmp_path, ending):
-    Image.fromarray(PICTURE[..., 0].astype(np.uint16) * 257).save(tmp_path / f"deep.{ending}")
-    assert np.array_equal(read_picture(tmp_path / f"deep.{ending}", 32)[..., 1], PICTURE[..., 0])
-
-
-def test_a_turned_grey_tiff_is_upright(tmp_path):
-    grey, exif = np.pad(PICTURE[..., 0], [(0, 0), (9, 9)]), Image.Exif()
-    exif[0x0112] = 6
-    Image.fromarray(np.rot90(grey)).save(tmp_path / "turned.tif", exif=exif)
-    assert np.array_equal(read_picture(tmp_path / "turned.tif", 32)[..., 0], PICTURE[..., 0])
+def test_parts_and_classes_of_folders(tmp_path, folders, expected):
+    assert laid_out(tmp_path, folders) == expected
 
 
 @pytest.mark.parametrize(
-    ("folders", "classes"),
+    ("folders", "splits", "expected"),
     [
-        (["pets/cat", "pets/dog/2019"], ["cat", "dog"]),
-        (["seg_train/cat", "seg_test/dog"], ["cat", "dog"]),
-        (["train", "car"], ["car", "train"]),
-        (["train", "test"], None),
-        (["images", "."], None),
+        ("train/a,train/b,query/a,query/b", {"query": "test"}, PETS),
+        ("lernen/a,lernen/b,prüfen/a,prüfen/b", {"prüfen": "test"}, PETS),
+        ("train/a,train/b,test/a,test/b,misc", {"misc": "skip"}, PETS),
+        ("a,b,test/a,test/b", {"test": "test"}, PETS),
+        ("cat/x1,cat/x2,dog/x1,dog/x2", {}, "train:cat train:cat train:dog train:dog"),
+        ("valid,invalid", {}, "train:valid train:invalid"),
     ],
 )
-def test_which_folders_are_classes(tmp_path, folders, classes):
-    for folder in folders:
-        (tmp_path / folder).mkdir(parents=True, exist_ok=True)
-        Image.new("L", (8, 8)).save(tmp_path / folder / "a.png")
-    labels = read_images(tmp_path, None, None, at_least=1).labels
-    assert (labels if labels is None else sorted(labels)) == classes
+def test_an_ambiguous_layout_names_its_setting(tmp_path, folders, splits, expected):
+    with pytest.raises(StudyError, match=r"Set data\.splits"):
+        laid_out(tmp_path, folders)
+    assert laid_out(tmp_path, folders, splits=splits) == expected
+    with pytest.raises(StudyError, match="nothing is named tset"):
+        laid_out(tmp_path, folders, splits={"tset": "test"})
 
 
-def test_a_sources_test_images_are_never_trained_on(tmp_path, noise):
-    labels, names = np.arange(600) % 2, np.array([{}])
-    arrays = {"X_train": noise.astype(int), "Y_train": labels, "names": names}
-    np.savez(tmp_path / "a.npz", **arrays, X_test=noise[:100], Y_test=labels[:100])
-    dataset = load(tmp_path / "a.npz")
-    assert np.array_equal(dataset.train_images, noise[100:]) and len(dataset.classes) == 2
+def test_files_may_be_split_by_their_names(tmp_path):
+    for name, image in zip(("test_1", "train_1", "train_2"), NOISE, strict=False):
+        Image.fromarray(image).save(tmp_path / f"{name}.png")
+    assert read_images(tmp_path).parts.tolist() == ["test", "train", "train"]
 
 
-def test_transparency_shows_white(tmp_path):
-    Image.new("RGBA", (8, 8), (9, 9, 9, 0)).save(tmp_path / "clear.png")
-    assert (read_picture(tmp_path / "clear.png", 8) == 255).all()
+PARTS = {"train": slice(500), "val": slice(500, 650), "test": slice(650, 800)}
 
 
-def test_a_folder_as_people_keep_it(tmp_path, noise):
+def test_a_folder_as_people_keep_it(tmp_path):
     folder = tmp_path / "mes données [1]"
-    for index, image in enumerate(noise):
-        path = folder / ("train", "test")[index % 3 == 0] / ("chat", "été")[index % 2]
-        path.mkdir(parents=True, exist_ok=True)
-        Image.fromarray(image).save(path / f"photo {index}.{('PNG', 'bmp')[index % 5 == 0]}")
-    for litter in (".DS_Store", "._photo 1.PNG", "Thumbs.db", "notes.txt", "__MACOSX/a.png"):
+    for part, rows in PARTS.items():
+        save_pictures(folder / part / "chat", NOISE[rows][::2], "PNG")
+        save_pictures(folder / part / "été", NOISE[rows][1::2], "bmp")
+    for litter in (".DS_Store", "._0001.PNG", "Thumbs.db", "labels.csv", "__MACOSX/a.png"):
         (folder / litter).parent.mkdir(exist_ok=True)
         (folder / litter).write_bytes(b"litter")
-    dataset = load(folder, size=8)
-    assert dataset.classes.tolist() == ["chat", "été"] and len(dataset.held_out_images) == 120
+    dataset, tuned = load(folder, size=8), load(folder, size=8, held_out="validation")
+    assert bag(dataset.train_images) == bag(tuned.train_images) == bag(NOISE[:500])
+    assert bag(dataset.held_out_images) == bag(NOISE[650:])
+    assert bag(tuned.held_out_images) == bag(NOISE[500:650])
+    assert set(dataset.held_out_labels[:10]) == {0, 1}
+    assert dataset.reading == (
+        "500 training and 150 held-out images, of 8×8 pixels, in colour.",
+        "2 classes: chat, été.",
+        "The source's own parts: training, 500 in train; validation, 150 in val; "
+        "test, 150 in test.",
+        "Files that were not read: labels.csv.",
+        "The held-out images are the source's test part.",
+        "The validation part is not used.",
+    )
 
-    np.savez(tmp_path / "same.npz", images=noise, labels=np.arange(600) % 2)
+    arrays = {f"x_{part}": NOISE[rows] for part, rows in PARTS.items()}
+    arrays |= {f"y_{part}": LABELS[rows] for part, rows in PARTS.items()}
+    np.savez(tmp_path / "same.npz", **arrays)
     same = load(tmp_path / "same.npz")
     assert np.array_equal(same.held_out_images, dataset.held_out_images)
     assert np.array_equal(same.train_labels, dataset.train_labels)
 
-    broken = folder / "train/chat/photo 2.PNG"
+    broken = folder / "train/chat/0002.PNG"
     broken.write_bytes(broken.read_bytes()[:90])
-    with pytest.raises(StudyError, match=r"cannot read the image .*photo 2\.PNG"):
+    with pytest.raises(StudyError, match=r"cannot read the image .*0002\.PNG"):
         load(folder)
 
 
-def test_copies_stay_on_one_side_of_the_split(tmp_path, noise):
-    np.savez(tmp_path / "copies.npz", np.concatenate([noise, noise, noise[:7]]))
-    dataset = load(tmp_path / "copies.npz")
-    assert not {i.tobytes() for i in dataset.train_images} & {
-        i.tobytes() for i in dataset.held_out_images
-    }
-
-
-def test_array_layouts_sizes_and_channels(tmp_path, noise):
-    def read(images, size=None, channels=None):
-        np.savez(tmp_path / "a.npz", images=images)
-        return read_images(tmp_path / "a.npz", size, channels, at_least=1).images
-
-    grey = noise[..., :1]
-    assert np.array_equal(read(noise.transpose(0, 3, 1, 2)), noise)
-    assert np.array_equal(read(grey[..., 0]), grey)
-    assert np.array_equal(read(grey.repeat(3, -1)), grey)
-    assert read(grey, 12, 3).shape == (600, 12, 12, 3)
-    assert np.abs(read(noise, None, 1)[..., 0] - noise @ [0.299, 0.587, 0.114]).max() < 1
-
-
-def test_idx_files_keep_their_own_test_set(tmp_path, noise):
-    images, labels = noise[..., 0], (np.arange(600) % 3).astype(np.uint8)
-    (tmp_path / "train-images.idx3-ubyte").write_bytes(idx(images[:450]))
-    (tmp_path / "train-labels.idx1-ubyte").write_bytes(idx(labels[:450]))
-    (tmp_path / "t10k-images-idx3-ubyte.gz").write_bytes(gzip.compress(idx(images[450:])))
-    (tmp_path / "t10k-labels-idx1-ubyte.gz").write_bytes(gzip.compress(idx(labels[450:])))
-    assert np.array_equal(load(tmp_path).held_out_images[..., 0], images[450:])
-    (tmp_path / "train-images.idx3-ubyte").write_bytes(idx(images[:450])[:-9])
-    with pytest.raises(StudyError, match="cannot read the IDX file"):
-        load(tmp_path)
-
-
-def test_cifar10_records(tmp_path, rng):
-    images = rng.integers(0, 256, (3, 32, 32, 3), dtype=np.uint8)
-    with tarfile.open(tmp_path / "cifar.tar.gz", "w:gz") as archive:
-        for label, name in ((2, "test_batch"), (1, "data_batch_2"), (0, "data_batch_1")):
-            member = tarfile.TarInfo(f"cifar-10-batches-bin/{name}.bin")
-            member.size, planes = 3073, images[label].transpose(2, 0, 1).tobytes()
-            archive.addfile(member, io.BytesIO(bytes([label]) + planes))
-    found = arrays.read_cifar10(tmp_path / "cifar.tar.gz")
-    assert np.array_equal(found.images, images)
-    assert found.labels.tolist() == [0, 1, 2] and found.test_count == 1
-
-
 @pytest.mark.parametrize(
-    ("content", "message"),
+    ("train", "held_out"),
     [
-        (lambda x: {"images": x[:499]}, "499 images; a meaningful score needs 500"),
-        (lambda x: {"images": x[:1].repeat(600, 0)}, "1 of 600 images differ"),
-        (lambda x: {"images": x / 255}, "must be whole numbers"),
-        (lambda x: {"images": x // 16}, "brightest pixel is 15"),
-        (lambda x: {"images": x, "labels": np.arange(5)}, "one label for each image"),
-        (lambda x: {"images": x, "labels": np.arange(600)}, "600 classes for 600 images"),
-        (lambda x: {"a": x, "b": x}, "an array named images"),
-        (lambda x: {"images": np.array([{}])}, "plain arrays"),
+        ("x_train y_train", "x_test y_test"),
+        ("X_train Y_train", "X_val Y_val"),
+        ("images labels", "test_images test_labels"),
+        ("train_images train_labels", "val_images val_labels"),
+        ("trainX trainY", "testX testY"),
+        ("xtrain ytrain", "xtest ytest"),
+        ("train train_labels", "eval eval_labels"),
     ],
 )
-def test_bad_arrays_are_refused(tmp_path, noise, content, message):
-    np.savez(tmp_path / "a.npz", **content(noise))
-    with pytest.raises(StudyError, match=message):
+def test_the_parts_of_a_npz_are_kept(tmp_path, train, held_out):
+    values = (NOISE[:700], LABELS[:700, None], NOISE[650:], LABELS[650:, None])
+    arrays = dict(zip(f"{train} {held_out}".split(), values, strict=True))
+    np.savez(tmp_path / "a.npz", **arrays, names=np.array([{}]), train_masks=GREY)
+    dataset = load(tmp_path / "a.npz")
+    assert bag(dataset.train_images) == bag(NOISE[:650])
+    assert bag(dataset.held_out_images[dataset.held_out_labels == 1]) == bag(NOISE[651::2])
+    assert "Dropped: 50 images that the test or validation part also has." in dataset.reading
+    assert "Arrays that were not used: names, train_masks." in dataset.reading
+
+
+def test_a_small_test_part_is_refused_and_not_pooled(tmp_path):
+    np.savez(tmp_path / "a.npz", x_train=NOISE[:600], x_test=NOISE[600:699])
+    with pytest.raises(StudyError, match=r"test part has 99 images .* data\.splits"):
         load(tmp_path / "a.npz")
+    assert len(load(tmp_path / "a.npz", splits={}).held_out_images) == 699 // 5
+
+
+def test_unnamed_arrays_need_their_parts_named(tmp_path):
+    np.savez(tmp_path / "a.npz", NOISE[:600], LABELS[:600], NOISE[600:], LABELS[600:])
+    with pytest.raises(StudyError, match=r"arr_0, arr_2 .* data\.splits"):
+        load(tmp_path / "a.npz")
+    dataset = load(tmp_path / "a.npz", splits={"arr_2": "test"})
+    assert bag(dataset.held_out_images) == bag(NOISE[600:]) and len(dataset.classes) == 2
+
+
+def test_validation_never_sees_the_drawn_test_part(tmp_path):
+    np.save(tmp_path / "a.npy", NOISE)
+    final, tuned = (load(tmp_path / "a.npy", held_out=part) for part in ("test", "validation"))
+    assert bag([*tuned.train_images, *tuned.held_out_images]) == bag(final.train_images)
+
+
+def test_repeats_neither_leak_nor_skew(tmp_path, mnist):
+    digits = mnist.train_images[:2000].copy()
+    digits[::4] = 0
+    np.save(tmp_path / "a.npy", digits)
+    dataset = load(tmp_path / "a.npy")
+    train, held_out = dataset.train_images, dataset.held_out_images
+    assert bag([*train, *held_out]) == sorted(set(bag(digits))) and len(held_out) == 300
+    assert held_out.mean() == pytest.approx(train.mean(), rel=0.05)
+    assert "Dropped: 499 repeats of an image, which is kept once." in dataset.reading
+
+
+def test_labels_are_dropped_if_a_part_in_use_has_none(tmp_path):
+    np.savez(tmp_path / "a.npz", x_train=NOISE[:600], y_train=LABELS[:600], x_test=NOISE[600:])
+    dataset = load(tmp_path / "a.npz")
+    assert len(dataset.classes) == 1 and "200 of the images have none" in dataset.reading[1]
+    assert len(load(tmp_path / "a.npz", held_out="validation").classes) == 2
+
+
+def test_class_names_are_valid_text_and_the_file_is_reproducible(tmp_path):
+    saved = []
+    for root in (tmp_path / "here", tmp_path / "there"):
+        save_pictures(root / os.fsdecode("café".encode("latin-1")), GREY[:250], "bmp")
+        save_pictures(root / "猫", GREY[250:500], "bmp")
+        load(root, size=8).save(root / "dataset.npz")
+        saved.append((root / "dataset.npz").read_bytes())
+    dataset = Dataset.load(root / "dataset.npz")
+    assert saved[0] == saved[1] and dataset.classes.tolist() == ["caf\\xe9", "猫"]
+    assert "猫".encode() in json.dumps(dataset.reading, ensure_ascii=False).encode()
+    assert Dataset.load(ROOT / "tests/stored/dataset-1.npz").reading == ()
+
+
+def test_a_link_to_a_folder_is_refused(tmp_path):
+    (tmp_path / "link").symlink_to(tmp_path)
+    with pytest.raises(StudyError, match="links to a folder"):
+        load(tmp_path)
 
 
 def test_too_many_files_are_refused_before_any_is_opened(tmp_path, monkeypatch):

@@ -1,6 +1,7 @@
 """What each command does, over the library."""
 
 import json
+import sys
 from argparse import Namespace
 from pathlib import Path
 
@@ -10,20 +11,21 @@ from diffusion.core.errors import StudyError
 from diffusion.core.hardware import choose_hardware, dedicate_process
 from diffusion.metrics.judges import Judge
 from diffusion.metrics.sample_scores import score_samples
-from diffusion.models import ImageModel, load_model
+from diffusion.models import load_model
 from diffusion.sampling import edit, generate, inpaint
 from diffusion.schedules import make_schedule, timestep_for_snr
 from diffusion.settings import (
     ComputeSettings,
+    DataSettings,
     ForwardProcessSettings,
     ModelSettings,
     SampleSettings,
     validated,
 )
 from diffusion.sources import Dataset, Images, read_images
-from diffusion.sources.folders import ENDINGS, image_files
+from diffusion.sources.folders import ENDINGS
 from diffusion.sources.mosaic import square_mosaic
-from diffusion.sources.pictures import read_picture, with_channels, write_png
+from diffusion.sources.pictures import write_png
 from diffusion.sources.pixels import quantised
 from diffusion.study import layout
 from diffusion.study.plugins import load_plugins
@@ -56,7 +58,7 @@ def print_scores(arguments: Namespace) -> None:
         validated(ForwardProcessSettings, {"levels": levels})
     dataset = Dataset.load(arguments.study / layout.DATASET)
     size, _, channels = dataset.train_images.shape[1:]
-    images = read_images(arguments.images, size, channels, _FEWEST_TO_SCORE).images
+    _, images = _read_inputs(arguments, size, channels, _FEWEST_TO_SCORE)
     # Files are sorted by class, and only as many as there are training images can be scored.
     if len(images) > len(dataset.train_images):
         images = np.random.default_rng(0).permutation(images)
@@ -85,15 +87,12 @@ def write_images(arguments: Namespace) -> None:
         settings = validated(SampleSettings, _picked(arguments, "sampler", "steps"))
         options = settings.model_dump(include={"sampler", "steps"})
         options |= {"seed": arguments.seed, "hardware": hardware}
-        names, images = _read_inputs(arguments.images, model)
+        names, images = _read_inputs(arguments, model.size, model.channels)
         if arguments.command == "edit":
             images = edit(model, images, arguments.snr, **options)
         else:
-            hole = read_picture(arguments.mask, model.size, background="black").mean(-1) > 127
-            if hole.all() or not hole.any():
-                raise StudyError(f"{arguments.mask} needs a white part to redraw, and a black part")
             options["resample"] = arguments.resample
-            images = inpaint(model, images, hole, arguments.snr, **options)
+            images = inpaint(model, images, arguments.mask, arguments.snr, **options)
     if out.suffix.lower() == ".png":
         write_png(out, square_mosaic(images))
     else:
@@ -106,10 +105,15 @@ def _picked(arguments: Namespace, *keys: str) -> dict[str, object]:
     return {key: getattr(arguments, key) for key in keys}
 
 
-def _read_inputs(paths: list[Path], model: ImageModel) -> tuple[list[str], Images]:
-    files = [file for path in paths for file in (image_files(path) if path.is_dir() else [path])]
-    names = [file.stem for file in files]
+def _read_inputs(
+    arguments: Namespace, size: int, channels: int, at_least: int = 1
+) -> tuple[list[str], Images]:
+    """All the images, whatever their parts, and a different name for each."""
+    ends = validated(DataSettings, _picked(arguments, "range")).range
+    found = read_images(arguments.images, size, channels, at_least, splits={}, value_range=ends)
+    for note in found.notes:
+        print(note, file=sys.stderr)
+    names = [name.replace("/", "-").replace("\\", "-") for name in found.names]
     if len({name.casefold() for name in names}) < len(names):
         names = [f"{index:06}-{name}" for index, name in enumerate(names)]
-    images = np.stack([read_picture(file, model.size) for file in files])
-    return names, with_channels(images, model.channels)
+    return names, found.images

@@ -44,7 +44,8 @@ def build_parser() -> ArgumentParser:
     )
     _add_model_options(inpaint)
     _add_inputs(inpaint)
-    inpaint.add_argument("--mask", type=Path, required=True, help="white where to redraw")
+    marked = "white on black where to redraw, or the picture with that part erased"
+    inpaint.add_argument("--mask", type=Path, required=True, help=marked)
     inpaint.add_argument("--snr", type=float, default=0, help="where to start (default: 0, noise)")
     inpaint.add_argument(
         "--resample", type=int, default=3, help="tries a step, to mend the seam (default: 3)"
@@ -58,7 +59,8 @@ def build_parser() -> ArgumentParser:
     _add_plugins(snr)
 
     score = command("score", "score images against a study's held-out images", "my-samples/")
-    score.add_argument("images", type=Path, metavar="IMAGES", help="a folder or a .npz")
+    score.add_argument("images", type=Path, metavar="IMAGES", help="a folder, or a file of many")
+    _add_range(score)
     score.add_argument(
         "--study", type=Path, default=Path(), help="a study that has been run (default: here)"
     )
@@ -90,6 +92,17 @@ def _add_inputs(parser: ArgumentParser) -> None:
         nargs="+",
         metavar="IMAGE",
         help="files or folders; each image is cropped and scaled to the model's size",
+    )
+    _add_range(parser)
+
+
+def _add_range(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--range",
+        type=float,
+        nargs=2,
+        metavar=("BLACK", "WHITE"),
+        help="the values of black and white in the images (default: told from the values)",
     )
 
 

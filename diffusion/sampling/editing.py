@@ -1,10 +1,11 @@
 """Editing and inpainting, from a noise level that means the same under every schedule."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from pathlib import Path
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
+from PIL import Image
 from torch import Tensor
 
 from diffusion.core.errors import StudyError
@@ -16,13 +17,15 @@ from diffusion.sampling.grids import make_grid
 from diffusion.sampling.loop import last, walk
 from diffusion.schedules import Level, timestep_for_snr
 from diffusion.settings import SamplerName
-from diffusion.sources import Images
+from diffusion.sources import Images, read_images
+from diffusion.sources.masks import Hole, read_mask
 from diffusion.sources.pixels import images_per_batch, to_uint8, to_unit_range
+from diffusion.sources.reading import Source
 
 
 def edit(
     model: ImageModel,
-    images: Images,
+    images: Source | Sequence[Source],
     snr: float,
     *,
     sampler: SamplerName = "ancestral",
@@ -33,6 +36,8 @@ def edit(
     """Noise the images to the step nearest to `snr`, and denoise them (Meng et al. 2022).
 
     The lower the SNR, the less of them remains. `steps` is the most that the way back may take.
+    `images` is a uint8 array of the model's shape, or else PIL images, paths or a list, which are
+    read as a dataset is. The result is always an array of shape (N, H, W, C).
     """
 
     def redraw(denoise: Denoise, clean: Tensor, levels: list[Level], noise: SampleNoise) -> Tensor:
@@ -43,8 +48,8 @@ def edit(
 
 def inpaint(
     model: ImageModel,
-    images: Images,
-    hole: NDArray[np.bool_],
+    images: Source | Sequence[Source],
+    hole: Hole | Image.Image | Path | str,
     snr: float = 0.0,
     *,
     resample: int = 1,
@@ -56,15 +61,19 @@ def inpaint(
     """Redraw the pixels where `hole`, of shape (H, W), is true. All others come back exactly.
 
     At SNR 0 the hole starts from pure noise; above it, some of its content survives. With
-    `resample` above 1, each step is taken that many times, which mends the seam.
+    `resample` above 1, each step is taken that many times, which mends the seam. `images` is
+    as for `edit`, and `hole` may also be a mask, as a PIL image or a path.
     """
-    if hole.dtype != bool or hole.shape != model.image_shape[:2]:
+    if isinstance(hole, Image.Image | Path | str):
+        hole = read_mask(hole, model.size)
+    marked = np.array(hole)
+    if marked.dtype != bool or marked.shape != model.image_shape[:2]:
         raise StudyError(f"the hole must be a bool array of shape {model.image_shape[:2]}")
     if resample < 1:
         raise StudyError(f"resample must be 1 or more, not {resample}")
 
     def redraw(denoise: Denoise, clean: Tensor, levels: list[Level], noise: SampleNoise) -> Tensor:
-        unknown = torch.tensor(hole.copy(), device=clean.device)
+        unknown = torch.tensor(marked, device=clean.device)
 
         def project(x: Tensor, level: Level) -> Tensor:
             return torch.where(unknown, x, _noised(clean, level, noise))
@@ -83,7 +92,7 @@ def _noised(clean: Tensor, level: Level, noise: SampleNoise) -> Tensor:
 def _in_batches(
     redraw: Callable[[Denoise, Tensor, list[Level], SampleNoise], Tensor],
     model: ImageModel,
-    images: Images,
+    images: Source | Sequence[Source],
     snr: float,
     steps: int | None,
     seed: int,
@@ -91,6 +100,8 @@ def _in_batches(
 ) -> Images:
     if not isinstance(model, GaussianModel):
         raise StudyError("editing and inpainting need a Gaussian model, and this one is on tokens")
+    if not isinstance(images, np.ndarray):
+        images = read_images(images, model.size, model.channels, splits={}).images
     if images.dtype != np.uint8 or images.shape[1:] != model.image_shape:
         raise StudyError(
             f"the model takes uint8 images of shape (N, {str(model.image_shape)[1:]}, "

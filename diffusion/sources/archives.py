@@ -1,64 +1,59 @@
 """The dataset and the samples, and their .npz files."""
 
-import zipfile
-import zlib
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from diffusion.core.errors import StudyError
 from diffusion.core.files import atomic_writer
+from diffusion.sources.stored_arrays import naming_damage, open_npz
 
 Images = NDArray[np.uint8]
 Labels = NDArray[np.int64]
 
-
-@contextmanager
-def open_npz(path: Path) -> Iterator[Mapping[str, NDArray[Any]]]:
-    """Each array is read when it is asked for."""
-    try:
-        with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
-            if archive.zip and not all(name.endswith(".npy") for name in archive.zip.namelist()):
-                raise ValueError("it holds other files; unzip it")
-            yield archive
-    except StudyError:
-        raise
-    except (zipfile.BadZipFile, zlib.error, ValueError, EOFError) as error:
-        raise StudyError(f"{path} is not a readable .npz of plain arrays: {error}") from error
+_VERSION = 1
 
 
 @dataclass(frozen=True)
 class _Archive:
-    VERSION: ClassVar[int] = 1
-
     def save(self, path: Path) -> None:
+        # Damage to a zip's index can hide its last entries, so the optional one goes first.
+        arrays = dict(sorted(vars(self).items(), key=lambda item: item[0] != "reading"))
         with atomic_writer(path) as file:
-            np.savez(file, format_version=self.VERSION, **vars(self))
+            np.savez(file, format_version=_VERSION, **arrays)
 
     @classmethod
     def load(cls, path: Path) -> Self:
-        with open_npz(path) as archive:
-            arrays = dict(archive)
-        version = arrays.pop("format_version", None)
-        if version != cls.VERSION or set(arrays) != {field.name for field in fields(cls)}:
-            raise StudyError(f"{path} is not a {cls.__name__.lower()} file of format {cls.VERSION}")
+        stored = open_npz(path)
+        refusal = f"{path} is damaged, or is not a {cls.__name__.lower()} file of format {_VERSION}"
+        expected = {"format_version", *(field.name for field in fields(cls))}
+        if not expected - {"reading"} <= set(stored) <= expected:
+            raise StudyError(refusal)
+        with naming_damage(path):
+            arrays: dict[str, Any] = {name: array.load() for name, array in stored.items()}
+        if arrays.pop("format_version").tolist() != _VERSION:
+            raise StudyError(refusal)
+        if "reading" in arrays:
+            arrays["reading"] = tuple(arrays["reading"].tolist())
         return cls(**arrays)
 
 
 @dataclass(frozen=True)
 class Dataset(_Archive):
-    """Labels index `classes`. Unlabelled data has one class."""
+    """Labels index `classes`. Unlabelled data has one class.
+
+    `reading` says in a few sentences how the data was read.
+    """
 
     train_images: Images
     train_labels: Labels
     held_out_images: Images
     held_out_labels: Labels
     classes: NDArray[np.str_]
+    reading: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

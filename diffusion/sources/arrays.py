@@ -1,115 +1,192 @@
-"""Images kept as arrays: IDX files, .npz files and CIFAR-10's binary archive."""
+"""Images among named arrays: .npz, .npy, .mat and IDX files, and CIFAR-10's binary archive."""
 
 import glob
-import gzip
 import math
+import re
 import tarfile
-import zlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from diffusion.core.errors import StudyError
-from diffusion.sources.archives import Images, open_npz
-from diffusion.sources.collection import Collection, check_limits
+from diffusion.sources.collection import ArrayPiece, NoImages, Texts, as_labels, check_limits
+from diffusion.sources.names import IMAGE_WORDS, LABEL_WORDS, listed, part_named, subject, words
+from diffusion.sources.stored_arrays import Array, StoredArray, in_memory, open_idx
 
-_Part = tuple[NDArray[Any], NDArray[Any] | None]
+_SHAPES = "(N, H, W), (N, H, W, C), (N, C, H, W) or (N, pixels of a square)"
 
 
-def idx_image_files(folder: Path) -> list[Path]:
-    """The training file, then the test file if there is one. A .gz yields to its unpacked copy."""
+def flat_shape(length: int) -> tuple[int, int] | None:
+    """The side and the channels of a square of 8 pixels or more that has this many values."""
+    for channels in (1, 3):
+        side = math.isqrt(length // channels)
+        if side >= 8 and channels * side**2 == length:
+            return side, channels
+    return None
+
+
+def _image_shape(shape: tuple[int, ...]) -> tuple[int, int, int] | None:
+    """(H, W, C) of the images in a batch of this shape."""
+    match shape:
+        case (0, *_):
+            return None
+        case (_, length) if flat := flat_shape(length):
+            return flat[0], flat[0], flat[1]
+        case (_, height, width) if min(height, width) > 4:
+            return height, width, 1
+        case (_, height, width, 1 | 3 | 4 as channels) if min(height, width) > 4:
+            return height, width, channels
+        case (_, 1 | 3 | 4 as channels, height, width) if min(height, width) > 4:
+            return height, width, channels
+    return None
+
+
+def as_batch(array: StoredArray, among_many: bool) -> StoredArray:
+    """A .npy may hold just one image."""
+    match array.shape:
+        case (height, width) if height == width <= 512:
+            pass
+        case (height, width, 1 | 3 | 4) if min(height, width) > 4:
+            pass
+        case (3, _, _) if among_many:
+            pass
+        case _:
+            return array
+    return replace(array, shape=(1, *array.shape), load=lambda: array.whole()[None], stream=None)
+
+
+def array_piece(array: StoredArray, name: str, labels: Texts | None) -> ArrayPiece:
+    shape = _image_shape(array.shape)
+    if shape is None or array.dtype.kind not in "buif":
+        raise NoImages(f"{array.path}: images must have shape {_SHAPES}, not {array.shape}")
+    height, width, channels = shape
+
+    def chunks() -> Iterator[Array]:
+        is_planar = array.shape[1:] == (channels, height, width)
+        for index, chunk in enumerate(array.chunks()):
+            if index == 0 and chunk.ndim == 2 and channels == 3:
+                is_planar = _is_planar(chunk[:256], height)
+            if is_planar:
+                yield chunk.reshape(-1, channels, height, width).transpose(0, 2, 3, 1)
+            else:
+                yield chunk.reshape(-1, *shape)
+
+    return ArrayPiece(
+        path=array.path,
+        place=(name,),
+        count=array.shape[0],
+        side=min(height, width),
+        labels=labels,
+        chunks=chunks,
+        dtype=array.dtype,
+        channels=channels,
+    )
+
+
+def _is_planar(rows: Array, side: int) -> bool:
+    """CIFAR and ImageNet32 store red, then green, then blue; `reshape(N, -1)` interleaves them.
+
+    Read in the wrong order, an image's neighbouring pixels differ far more.
+    """
+
+    def roughness(images: Array, *axes: int) -> float:
+        return sum(float(np.abs(np.diff(images, axis=axis)).mean()) for axis in axes)
+
+    values = rows.astype(np.float32)
+    planes, pixels = values.reshape(-1, 3, side, side), values.reshape(-1, side, side, 3)
+    return roughness(planes, 2, 3) <= roughness(pixels, 1, 2)
+
+
+def pieces_among(
+    arrays: Mapping[str, StoredArray], source: Path, notes: list[str], are_files: bool = False
+) -> list[ArrayPiece]:
+    """The arrays that hold images, each with the labels that go by the same name."""
+    shaped = [
+        name
+        for name, array in arrays.items()
+        if _image_shape(array.shape)
+        and array.dtype.kind in "buif"
+        and not (_is_labels(name) and len(arrays) > 1)
+    ]
+    if not shaped:
+        found = listed(f"{name} {array.shape}" for name, array in arrays.items())
+        if any(array.dtype.hasobject for array in arrays.values()):
+            found += ", and pickled objects are never read"
+        raise NoImages(f"{source} needs plain arrays of shape {_SHAPES}; it has {found or 'none'}")
+    # Beside `x_train`, such arrays as `train_masks` and `trajectory` are something else.
+    named = [name for name in shaped if IMAGE_WORDS & set(words(name)) or not subject(name)]
+    if are_files and not any(IMAGE_WORDS & set(words(name)) for name in shaped):
+        named = shaped
+    pieces, used = [], {"format_version", "trajectory", "reading"}
+    for name in named or shaped:
+        check_limits(arrays[name].shape[0], 1)
+        partner, labels = _labels_name(name, arrays), None
+        if partner is not None:
+            labels = _labels(arrays[partner], arrays[name].shape[0])
+        used |= {name} if labels is None or partner is None else {name, partner}
+        piece = array_piece(arrays[name], name, labels)
+        pieces.append(replace(piece, is_own="format_version" in arrays))
+    if unused := [name for name in arrays if name not in used]:
+        notes.append(f"Arrays that were not used: {listed(unused)}.")
+    return pieces
+
+
+def _is_labels(name: str) -> bool:
+    return bool(LABEL_WORDS & set(words(name))) and not IMAGE_WORDS & set(words(name)) - {"data"}
+
+
+def _labels_name(images_name: str, arrays: Mapping[str, StoredArray]) -> str | None:
+    if unnamed := re.fullmatch(r"arr_(\d+)", images_name):
+        following = arrays.get(name := f"arr_{int(unnamed[1]) + 1}")
+        fits = following and following.shape[:1] == arrays[images_name].shape[:1]
+        return name if fits else None
+
+    def identity(name: str) -> object:
+        rest = [word for word in subject(name) if word not in LABEL_WORDS | {"fine"}]
+        return part_named(name), tuple(rest), tuple(re.findall(r"\d+", name))
+
+    offered = {identity(name): name for name in reversed(list(arrays)) if _is_labels(name)}
+    return offered.get(identity(images_name)) or offered.get((part_named(images_name), (), ()))
+
+
+def _labels(array: StoredArray, count: int) -> Texts | None:
+    """From (N,), (N, 1) or one-hot rows. Masks and several labels an image give None."""
+    if array.dtype.hasobject or len(array.shape) > 2:
+        return None
+    values = array.whole()
+    if values.size == count:
+        return as_labels(values.ravel())
+    if values.shape[:1] != (count,):
+        raise StudyError(f"{array.path}: there must be one label for each image, or no labels")
+    is_one_hot = ((values == 1).sum(1) == 1).all() and ((values != 0).sum(1) == 1).all()
+    return as_labels(values.argmax(1)) if is_one_hot else None
+
+
+def idx_pieces(folder: Path) -> list[ArrayPiece]:
+    """Files named as MNIST's are. A .gz yields to its unpacked copy."""
     found = sorted(filter(Path.is_file, folder.glob("[!.]*images?idx3-ubyte*")), reverse=True)
     files = {file.name.partition("images")[0]: file for file in found}
-    tests = [file for prefix, file in files.items() if "t10k" in prefix or "test" in prefix]
-    trains = [file for file in files.values() if file not in tests]
-    if len(trains) > 1 or len(tests) > 1:
+    if len({subject(prefix) for prefix in files}) > 1:
         raise StudyError(f"{folder} holds several IDX datasets; give each a folder of its own")
-    return trains + tests
+    pieces = []
+    for prefix, file in files.items():
+        images = open_idx(file)
+        check_limits(images.shape[0], 1)
+        partners = sorted(filter(Path.is_file, folder.glob(glob.escape(prefix) + "labels*")))
+        labels = _labels(open_idx(partners[0]), images.shape[0]) if partners else None
+        pieces.append(array_piece(images, prefix.strip("-_."), labels))
+    return pieces
 
 
-def read_idx_folder(folder: Path) -> Collection:
-    parts: list[_Part] = []
-    for file in idx_image_files(folder):
-        prefix = file.name.partition("images")[0] + "labels"
-        labels = sorted(filter(Path.is_file, folder.glob(glob.escape(prefix) + "*")))
-        parts.append((_read_idx(file), _read_idx(labels[0]) if labels else None))
-    return _joined(folder, parts)
-
-
-def _read_idx(path: Path) -> NDArray[np.uint8]:
-    """Two zero bytes, 8 for uint8, the number of axes, each axis's length, then the values."""
-    try:
-        with gzip.open(path) if path.suffix == ".gz" else path.open("rb") as file:
-            magic = file.read(4)
-            if magic not in (b"\0\0\x08\x01", b"\0\0\x08\x03"):
-                raise ValueError("its header is not that of uint8 labels or images")
-            shape = np.frombuffer(file.read(4 * magic[3]), ">u4", magic[3]).tolist()
-            check_limits(shape[0], math.prod(shape[1:]))
-            return np.frombuffer(file.read(), np.uint8).reshape(shape)
-    except (gzip.BadGzipFile, EOFError, zlib.error, ValueError) as error:
-        raise StudyError(f"cannot read the IDX file {path}: {error}") from error
-
-
-def read_npz_images(path: Path) -> Collection:
-    with open_npz(path) as archive:
-        keys = {key.lower(): key for key in archive}
-
-        def first(*names: str) -> NDArray[Any] | None:
-            return next((archive[keys[name]] for name in names if name in keys), None)
-
-        if (images := first("images", "x", *(keys if len(keys) == 1 else ()))) is not None:
-            return _joined(path, [(images, first("labels", "label", "targets", "y"))])
-        parts: list[_Part] = [
-            (images, first(f"y_{split}", f"{split}_labels"))
-            for split in ("train", "test")
-            if (images := first(f"x_{split}", f"{split}_images")) is not None
-        ]
-    if not parts:
-        found = ", ".join(list(keys.values())[:10])
-        raise StudyError(f"{path} needs an array named images or x_train; it has {found}")
-    return _joined(path, parts)
-
-
-def read_cifar10(path: Path) -> Collection:
+def cifar10_pieces(path: Path) -> list[ArrayPiece]:
     """The binary edition, whose records are a label and 3×32×32 values. The other is a pickle."""
-    batches = {}
+    pieces = []
     with tarfile.open(path) as archive:
         for member in archive:
             if member.name.endswith(".bin") and (file := archive.extractfile(member)):
-                batches[member.name] = np.frombuffer(file.read(), np.uint8).reshape(-1, 3073)
-    *train, test = (batches[name] for name in sorted(batches))
-    splits = (np.concatenate(train), test)
-    return _joined(path, [(rows[:, 1:].reshape(-1, 3, 32, 32), rows[:, 0]) for rows in splits])
-
-
-def _joined(path: Path, parts: Sequence[_Part]) -> Collection:
-    images = [_as_images(path, values) for values, _ in parts]
-    if len({part.shape[1:] for part in images}) > 1:
-        raise StudyError(f"{path}: the training and test images differ in shape")
-    check_limits(sum(map(len, images)), images[0][0].size)
-    labels = [given.ravel() for _, given in parts if given is not None]
-    if labels and [part.shape for part in labels] != [part.shape[:1] for part in images]:
-        raise StudyError(f"{path}: there must be one label for each image, or no labels")
-    test_count = len(images[1]) if len(images) > 1 else 0
-    return Collection(
-        np.concatenate(images), np.concatenate(labels) if labels else None, test_count
-    )
-
-
-def _as_images(path: Path, values: NDArray[Any]) -> Images:
-    shape = values.shape
-    if values.ndim == 3:
-        values = values[..., None]
-    elif values.ndim == 4 and shape[1] in (1, 3) and shape[3] > 4:
-        values = values.transpose(0, 2, 3, 1)
-    if values.ndim != 4 or values.shape[3] not in (1, 3, 4) or values.size == 0:
-        raise StudyError(f"{path}: images must have shape (N, H, W) or (N, H, W, C), not {shape}")
-    if values.dtype.kind in "iu" and 0 <= values.min() <= values.max() <= 255:
-        return values.astype(np.uint8, copy=False)
-    # Floats might mean [0, 1], [-1, 1] or [0, 255], and a wrong guess would spoil the score.
-    raise StudyError(
-        f"{path}: pixels must be whole numbers from 0 to 255; these are {values.dtype}"
-    )
+                rows = np.frombuffer(file.read(), np.uint8).reshape(-1, 3073)
+                images = in_memory(path, rows[:, 1:].reshape(-1, 3, 32, 32))
+                pieces.append(array_piece(images, Path(member.name).stem, as_labels(rows[:, 0])))
+    return sorted(pieces, key=lambda piece: piece.place)

@@ -1,24 +1,72 @@
-"""Images as a source gives them, before the split."""
+"""Images as a source offers them, and as they are once read."""
 
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any
+from pathlib import Path
 
+import numpy as np
 from numpy.typing import NDArray
+from PIL import Image
 
 from diffusion.core.errors import StudyError
 from diffusion.sources.archives import Images
+from diffusion.sources.stored_arrays import MAX_BYTES, Array
 
 MAX_IMAGES = 1_000_000
-MAX_BYTES = 4 * 2**30
+
+Texts = NDArray[np.str_]
+Picture = str | bytes | Image.Image  # A file's path, a file's content, or an open image.
+
+
+class NoImages(StudyError):
+    """A sound file that holds something else."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Piece:
+    """Images that are kept in one place, and are not yet read.
+
+    `place` names the folders that lead there, of which there are `folders`. Then, for a file of
+    many images, come its name and that of the array or part in it. A missing label is "".
+    """
+
+    path: Path
+    count: int
+    side: int
+    place: tuple[str, ...] = ()
+    folders: int = 0
+    labels: Texts | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class ArrayPiece(Piece):
+    """`chunks` yields arrays of shape (n, H, W, C)."""
+
+    chunks: Callable[[], Iterator[Array]]
+    dtype: np.dtype[np.generic]
+    channels: int
+    is_own: bool = False  # Written by this package, so its values need no interpreting.
+
+
+@dataclass(frozen=True, kw_only=True)
+class PicturePiece(Piece):
+    """`pictures` yields each with the name by which to report it."""
+
+    pictures: Callable[[], Iterable[tuple[str, Picture]]]
 
 
 @dataclass(frozen=True)
 class Collection:
-    """The last `test_count` images are the source's own test set. Labels are numbers or names."""
+    """For each image, `parts` holds train, validation or test, and `names` a stem for a file.
+
+    A missing label is "". `notes` are sentences on what was converted or left out.
+    """
 
     images: Images
-    labels: NDArray[Any] | None = None
-    test_count: int = 0
+    labels: Texts | None
+    parts: Texts
+    names: list[str]
+    notes: list[str]
 
 
 def check_limits(count: int, values_per_image: int) -> None:
@@ -27,3 +75,12 @@ def check_limits(count: int, values_per_image: int) -> None:
             f"{count:,} images of {values_per_image:,} values each are too many: the limits are "
             f"{MAX_IMAGES:,} images and {MAX_BYTES >> 30} GiB; use fewer or smaller images"
         )
+
+
+def as_labels(values: Array) -> Texts:
+    """The same text for 3, 3.0 and b"3"."""
+    if values.dtype.kind == "S":
+        return np.char.decode(values, "utf-8", "backslashreplace")
+    if values.dtype.kind == "f":
+        return np.array(["" if np.isnan(x) else f"{x:.15g}" for x in values.tolist()], str)
+    return np.array([str(value) for value in values.tolist()], str)

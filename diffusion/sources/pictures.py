@@ -1,48 +1,102 @@
-"""Image files of any common kind, as square 8-bit arrays."""
+"""Image files of any common kind, and open images, as squares."""
 
+import io
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageOps, ImageSequence, UnidentifiedImageError
+from PIL.TiffImagePlugin import TiffImageFile
 
 from diffusion.core.errors import StudyError
 from diffusion.core.files import atomic_writer
 from diffusion.sources.archives import Images
+from diffusion.sources.collection import Picture
+from diffusion.sources.stored_arrays import Array
+
+_Tag = ExifTags.Base
+_FAULTS = (OSError, ValueError, SyntaxError, TypeError, EOFError, Image.DecompressionBombError)
 
 
-def read_picture(path: Path, size: int, background: str = "white") -> Images:
-    """The upright centre square of a file, as RGB of shape (size, size, 3)."""
+@contextmanager
+def opened(name: str, source: Picture) -> Iterator[Image.Image]:
     try:
-        # Given a path, Pillow maps some TIFFs into memory, and then turns them wrongly.
-        with path.open("rb") as file, Image.open(file) as picture:
-            # A large JPEG decodes many times faster at a fraction of its size.
-            picture.draft(None, (4 * size, 4 * size))
-            ImageOps.exif_transpose(picture, in_place=True)
-            return fitted(picture, size, background)
+        if isinstance(source, Image.Image):
+            yield source
+        else:
+            # Given a path, Pillow maps some TIFFs into memory, and then turns them wrongly.
+            file = io.BytesIO(source) if isinstance(source, bytes) else Path(source).open("rb")  # noqa: SIM115
+            with file, Image.open(file) as picture:
+                yield picture
+    except StudyError:
+        raise
     except UnidentifiedImageError as error:
-        raise StudyError(f"cannot read the image {path}: it is not of a known format") from error
-    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
-        raise StudyError(f"cannot read the image {path}: {error}") from error
+        cause = "it is damaged, or not of a known format"
+        if name.lower().endswith((".tif", ".tiff")):
+            cause = "it is damaged, or a TIFF of 64-bit floats, float colour or over 4 channels"
+        raise StudyError(f"cannot read the image {name}: {cause}") from error
+    except _FAULTS as error:
+        raise StudyError(f"cannot read the image {name}: {error}") from error
 
 
-def fitted(picture: Image.Image, size: int, background: str = "white") -> Images:
-    picture = _as_rgb(picture, background)
-    if picture.size != (size, size):
-        picture = ImageOps.fit(picture, (size, size), Image.Resampling.BICUBIC)
-    return np.array(picture)
+def pages(picture: Image.Image) -> Iterator[Image.Image]:
+    """Every page of a TIFF but its thumbnails. Of an animation, the first frame."""
+    if not isinstance(picture, TiffImageFile):
+        yield picture
+        return
+    for index, page in enumerate(ImageSequence.Iterator(picture)):
+        if index == 0 or not picture.tag_v2.get(_Tag.NewSubfileType, 0) & 1:
+            yield page
 
 
-def _as_rgb(picture: Image.Image, background: str) -> Image.Image:
-    if picture.mode.startswith(("I", "F")):
-        # Pillow's own conversion would clip these at 255.
-        values, white = np.asarray(picture), 1 if picture.mode == "F" else 65535
-        if not 0 <= values.min() <= values.max() <= white:
-            raise ValueError(f"its values are not within 0 to {white}; save it with 8 or 16 bits")
-        picture = Image.fromarray(np.rint(values * (255 / white)).astype(np.uint8))
+def upright(picture: Image.Image) -> Image.Image:
+    picture.load()
+    if picture.getexif().get(_Tag.Orientation, 1) == 1:
+        return picture
+    return ImageOps.exif_transpose(picture)
+
+
+def deep_values(picture: Image.Image) -> Array | None:
+    """The values of a grey image that is not of 8 unsigned bits, which Pillow would clip."""
+    is_deep, tags = picture.mode.startswith(("I", "F")), getattr(picture, "tag_v2", {})
+    is_signed = tags.get(_Tag.SampleFormat) == (2,)
+    if not (is_deep or is_signed):
+        return None
+    values = np.asarray(upright(picture))
+    if tags and picture.mode != "F":
+        length = -(-tags[_Tag.BitsPerSample][0] // 8)
+        return values.astype(f"{'i' if is_signed else 'u'}{length}")
+    return values.astype(values.dtype.newbyteorder("="))
+
+
+def is_negative(picture: Image.Image) -> bool:
+    """A TIFF may say that 0 is white. Pillow heeds that only up to 8 bits."""
+    return bool(getattr(picture, "tag_v2", {}).get(_Tag.PhotometricInterpretation) == 0)
+
+
+def flattened(picture: Image.Image) -> tuple[Image.Image, str | None]:
+    """As RGB, with the colour that transparent parts took: white, unless the ink is mostly white.
+
+    The choice rests on the image alone, so that it reads the same in a dataset and in an edit.
+    """
     if picture.has_transparency_data:
-        paper = Image.new("RGBA", picture.size, background)
-        picture = Image.alpha_composite(paper, picture.convert("RGBA"))
-    return picture.convert("RGB")
+        picture = picture.convert("RGBA")
+        values = np.asarray(picture)
+        alpha = values[..., 3]
+        if alpha.min() < 255:
+            is_pale = np.asarray(picture.convert("L")) >= 224
+            ground = "black" if alpha[is_pale].sum() > alpha.sum() / 2 else "white"
+            paper = Image.new("RGBA", picture.size, ground)
+            return Image.alpha_composite(paper, picture).convert("RGB"), ground
+    return (picture if picture.mode == "RGB" else picture.convert("RGB")), None
+
+
+def fitted(picture: Image.Image, size: int) -> Image.Image:
+    """The centre square, scaled."""
+    if picture.size == (size, size):
+        return picture
+    return ImageOps.fit(picture, (size, size), Image.Resampling.BICUBIC)
 
 
 def as_picture(image: Images) -> Image.Image:
@@ -52,13 +106,18 @@ def as_picture(image: Images) -> Image.Image:
 def with_channels(images: Images, channels: int | None) -> Images:
     """Convert to grey or colour. Without `channels`, images that are all grey become one."""
     if channels is None:
-        channels = 1 if all((image == image[..., :1]).all() for image in images) else 3
+        is_grey = images.shape[-1] == 1 or all((x == x[..., :1]).all() for x in images)
+        channels = 1 if is_grey else 3
     if images.shape[-1] == channels:
         return images
     if channels == 3:
         return images.repeat(3, axis=-1)
-    rows = Image.fromarray(images.reshape(len(images), -1, 3))
-    return np.array(rows.convert("L")).reshape(*images.shape[:3], 1)
+    grey = np.empty((*images.shape[:3], 1), np.uint8)
+    for first in range(0, len(images), 1024):
+        chunk = images[first : first + 1024]
+        rows = Image.fromarray(chunk.reshape(len(chunk), -1, 3)).convert("L")
+        grey[first : first + 1024] = np.asarray(rows).reshape(*chunk.shape[:3], 1)
+    return grey
 
 
 def write_png(path: Path, image: Images) -> None:
