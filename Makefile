@@ -21,7 +21,7 @@ test: $(READY)
 	$(BIN)/pytest -n 2 --dist loadgroup
 
 bench: $(READY)
-	$(BIN)/dvc repro features
+	$(BIN)/dvc repro fetch
 	$(BIN)/python -m benchmarks.race
 	$(BIN)/python -m benchmarks.whole_study
 

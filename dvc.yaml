@@ -50,7 +50,7 @@ stages:
 
 plots:
   - plots/scores.csv:
-      {template: stages/templates/points.json, x: frechet, y: arm, title: Each seed's distance}
+      {template: stages/templates/points.json, x: frechet, y: label, title: Each seed's distance}
   - plots/schedules.csv:
       {template: stages/templates/lines.json, x: t, y: log_snr, title: Schedules}
   - plots/denoising.csv:
@@ -58,5 +58,6 @@ plots:
   - plots/loss.csv:
       {template: stages/templates/log_lines.json, x: step, y: loss,
        title: Training loss (not comparable across schedules)}
+  - plots/ratios.png
   - plots/samples.png
   - plots/scores.png

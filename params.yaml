@@ -3,7 +3,8 @@
 T: 300
 schedule: cosine        # the candidate's
 shift: 0
-seeds: [0, 1, 2]
+seeds: [0, 1, 2, 3, 4, 5, 6, 7]
+equivalent_within: 0.1  # a gap under this share does not matter
 
 # An arm may override T, schedule, shift, target, network, forward_process, train, sample and score.
 arms:
@@ -13,16 +14,18 @@ against: {}             # which arm each is compared with; by default, the first
 
 data:
   name: mnist           # mnist, fashion-mnist, cifar10, or folder for your own at `path`
-  path: data/mnist      # never `data` itself, where the stages write
+  path: data/mnist   
   size: null
   channels: null
   held_out: test        # validation, while you tune
+  splits: null
+  range: null
 
 target: bounded_v       # eps, x0, v or bounded_v
 network:
   style: lean
   patch: 2
-  widths: [32, 64]
+  widths: [24, 48]
   blocks: 1
   groups: 1
   attention: []
@@ -35,6 +38,7 @@ forward_process:
 train:
   steps: 900
   batch_size: 96
+  batches: stratified
   weighting: sigmoid
   optimizer: muon
   lr: 0.01
@@ -42,17 +46,18 @@ train:
   weight_decay: 0.04
   warmup_steps: 20
   cooldown: 1
+  cooldown_power: 2
   ema: 0
   ema_warmup: true
 
 features:
   steps: 900
-  judges: [conv, dense]
+  judges: [conv, random]
 
 sample:
-  n: 1024
-  sampler: ancestral
-  steps: null           # all T
+  n: 4096
+  sampler: fast         # ancestral scores by the full T-step loop
+  steps: null
   grid: null            # the arm's own schedule
   clamp: true
 

@@ -18,11 +18,11 @@ from benchmarks.timing import RESULTS, best_time, describe, timed, timed_rounds
 from diffusion.core.files import write_bytes, write_json
 from diffusion.core.hardware import choose_hardware, dedicate_process
 from diffusion.metrics import nearest_distances
-from diffusion.metrics.judges import Judge
+from diffusion.metrics import prepare_judge
 from diffusion.metrics.sample_scores import score_samples
 from diffusion.models import ImageModel, build_model
 from diffusion.sampling import generate
-from diffusion.settings import ModelSettings, SampleSettings, TrainSettings
+from diffusion.settings import JudgeSettings, ModelSettings, SampleSettings, TrainSettings
 from diffusion.sources import Dataset, Images
 from diffusion.sources.mosaic import square_mosaic
 from diffusion.sources.pictures import write_png
@@ -41,7 +41,10 @@ class Race:
     def __init__(self, study: Path) -> None:
         self.hardware = choose_hardware()
         self.dataset = Dataset.load(study / layout.DATASET)
-        self.judges = {name: Judge.load(study / layout.judge_file(name)) for name in JUDGES}
+        self.judges = {
+            name: prepare_judge(JudgeSettings(name=name), self.dataset, 900, self.hardware)
+            for name in JUDGES
+        }
 
     @cached_property
     def training_pixels(self) -> torch.Tensor:
@@ -59,7 +62,7 @@ class Race:
 
     def entry(self, name: str, images: Images, training: float, sampling: float) -> Entry:
         write_png(layout.SCRATCH / f"race/{name}.png", square_mosaic(images[:64]))
-        scores = {key: score_samples(net, self.dataset, images) for key, net in self.judges.items()}
+        scores = {key: score_samples(net, images) for key, net in self.judges.items()}
         entry = {
             "training_seconds": training,
             "sampling_seconds": sampling,
@@ -167,7 +170,7 @@ def short_run(steps: int) -> TrainSettings:
 def main() -> None:
     parser = ArgumentParser(description=__doc__)
     parser.add_argument("--name", default="mnist", help="of the files in benchmarks/results")
-    parser.add_argument("--study", type=Path, default=Path(), help="has the data and the judges")
+    parser.add_argument("--study", type=Path, default=Path(), help="has the data")
     parser.add_argument("--brief", action="store_true", help="linear only")
     parser.add_argument("--speed-only", action="store_true", help="no run as long as the peer's")
     options = parser.parse_args()

@@ -14,7 +14,7 @@ import torch
 from benchmarks.timing import RESULTS, command_time, describe, timed
 from diffusion.core.files import write_json
 from diffusion.core.hardware import choose_hardware, dedicate_process
-from diffusion.metrics.judges import Judge
+from diffusion.metrics import load_judge
 from diffusion.metrics.model_scores import score_model
 from diffusion.metrics.sample_scores import score_samples
 from diffusion.models import build_model, load_model
@@ -63,10 +63,10 @@ def trained_model(dataset: Dataset) -> Cases:
         settings = SampleSettings(sampler=sampler, steps=20)
         yield f"Draw 1,024 in 20 steps, {sampler}", partial(generate, model, settings)
     yield "Draw 50,000 in 20 steps", partial(generate, model, SampleSettings(n=50_000, steps=20))
-    judge = Judge.load(layout.judge_file("conv"))
+    judge = load_judge(layout.JUDGES, "conv", dataset)
     for count in (1024, 10_000, 50_000):
         images = dataset.train_images[:count]
-        yield f"Score {count:,} samples", partial(score_samples, judge, dataset, images)
+        yield f"Score {count:,} samples", partial(score_samples, judge, images)
     yield "Likelihood of 64 images", partial(score_model, model, real, choose_hardware(), 64)
     yield "Edit 256 images from SNR 1", partial(edit, model, real[:256], 1)
     yield "Inpaint 256 images", partial(inpaint, model, real[:256], np.tri(28, dtype=bool))

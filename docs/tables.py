@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.ratios import Entry, first_as_good, sampling_ratios
-from diffusion.study.report.markdown import table
+from diffusion.study.report.text import table
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", ROOT / "docs/findings.md", ROOT / "docs/performance.md"]

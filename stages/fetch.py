@@ -9,13 +9,7 @@ from diffusion.study.launch import start
 def main() -> None:
     dataset = load_dataset(layout.located(FetchJob.read().data), layout.downloads())
     dataset.save(layout.DATASET)
-    count, size, _, channels = dataset.train_images.shape
-    classes = len(dataset.classes)
-    print(
-        f"{count:,} training and {len(dataset.held_out_images):,} held-out images, "
-        f"{size}×{size}×{channels}, "
-        + (f"in {classes} classes" if classes > 1 else "without labels")
-    )
+    print("\n".join(dataset.reading))
 
 
 if __name__ == "__main__":

@@ -10,6 +10,7 @@ from diffusion.core.errors import StudyError, one_line_errors
 from diffusion.study import layout
 from diffusion.study.gathering import gather_galleries
 from diffusion.study.new_study import create_study
+from diffusion.study.params import read_params
 from diffusion.study.record import Record
 from diffusion.study.report.results import Results
 from diffusion.study.report.writing import write_results
@@ -30,7 +31,9 @@ def rerun(folder: Path, scratch: Path = ROOT / layout.SCRATCH) -> None:
             raise StudyError(f"{folder.name} failed, and its record is as it was")
         record = Record.load(study / layout.RECORD).model_copy(update={"commit": commit or None})
         record.save(folder / layout.RECORD)
-        write_results(Results(record), folder, gather_galleries(record.study, study))
+        write_results(
+            Results(record), folder, gather_galleries(read_params(folder / layout.PARAMS), study)
+        )
 
 
 if __name__ == "__main__":

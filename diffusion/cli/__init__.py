@@ -6,7 +6,7 @@ import signal
 from diffusion.cli.parser import build_parser
 from diffusion.core.errors import one_line_errors
 
-_MODULES = {"init": "study.new_study", "report": "cli.reports"}
+_MODULES = {"init": "study.new_study", "report": "cli.reports", "compare": "cli.reports"}
 
 
 def main(argv: list[str] | None = None) -> None:

@@ -4,12 +4,13 @@ import json
 import sys
 from argparse import Namespace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from diffusion.core.errors import StudyError
 from diffusion.core.hardware import choose_hardware, dedicate_process
-from diffusion.metrics.judges import Judge
+from diffusion.metrics import copied_share, load_judge, stored_judges
 from diffusion.metrics.sample_scores import score_samples
 from diffusion.models import load_model
 from diffusion.sampling import edit, generate, inpaint
@@ -28,17 +29,20 @@ from diffusion.sources.mosaic import square_mosaic
 from diffusion.sources.pictures import write_png
 from diffusion.sources.pixels import quantised
 from diffusion.study import layout
+from diffusion.study.outside import FEWEST_TO_SCORE
 from diffusion.study.plugins import load_plugins
 
-_FEWEST_TO_SCORE = 65  # A covariance of 64 features is singular with fewer.
 
-
-def run(arguments: Namespace) -> None:
+def prepare(arguments: Namespace) -> None:
     dedicate_process()
     if folder := getattr(arguments, "plugins", None):
         if not folder.is_dir():
             raise StudyError(f"--plugins: {folder} is not a folder")
         load_plugins(folder)
+
+
+def run(arguments: Namespace) -> None:
+    prepare(arguments)
     {"snr": print_step, "score": print_scores}.get(arguments.command, write_images)(arguments)
 
 
@@ -49,8 +53,7 @@ def print_step(arguments: Namespace) -> None:
 
 
 def print_scores(arguments: Namespace) -> None:
-    files = sorted((arguments.study / layout.JUDGES).glob("*.safetensors"))
-    if not files:
+    if not (labels := stored_judges(arguments.study / layout.JUDGES)):
         raise StudyError(
             f"{arguments.study.resolve()} has no judges; run `dvc repro features` there"
         )
@@ -58,15 +61,19 @@ def print_scores(arguments: Namespace) -> None:
         validated(ForwardProcessSettings, {"levels": levels})
     dataset = Dataset.load(arguments.study / layout.DATASET)
     size, _, channels = dataset.train_images.shape[1:]
-    _, images = _read_inputs(arguments, size, channels, _FEWEST_TO_SCORE)
-    # Files are sorted by class, and only as many as there are training images can be scored.
-    if len(images) > len(dataset.train_images):
-        images = np.random.default_rng(0).permutation(images)
-    scores = {}
-    for file in files:
-        found = score_samples(Judge.load(file), dataset, quantised(images, levels), levels)
-        scores[file.stem] = {key: round(x, 5) for key, x in found.items() if type(x) is not list}
-    print(json.dumps(scores, indent=2))
+    _, images = _read_inputs(arguments, size, channels, FEWEST_TO_SCORE)
+    # Files are often sorted by class, and some measures take only the first so many.
+    images = quantised(np.random.default_rng(0).permutation(images), levels)
+    copied = round(copied_share(images, dataset, levels=levels), 5)
+    scores: dict[str, object] = {}
+    for label in labels:
+        scorer = load_judge(arguments.study / layout.JUDGES, label, dataset)
+        found = score_samples(scorer, images, levels)
+        scores[label] = {key: round(x, 5) for key, x in found.items() if type(x) is not list} | {
+            "votes": (scorer.outcome or {}).get("votes"),
+            "copied": copied,
+        }
+    print(json.dumps(scores | {"copied": copied}, indent=2))
 
 
 def write_images(arguments: Namespace) -> None:
@@ -85,7 +92,8 @@ def write_images(arguments: Namespace) -> None:
         names = [f"{index:06}" for index in range(len(images))]
     else:
         settings = validated(SampleSettings, _picked(arguments, "sampler", "steps"))
-        options = settings.model_dump(include={"sampler", "steps"})
+        sampler, steps = settings.solver(model.settings.T)
+        options: dict[str, Any] = {"sampler": sampler, "steps": steps}
         options |= {"seed": arguments.seed, "hardware": hardware}
         names, images = _read_inputs(arguments, model.size, model.channels)
         if arguments.command == "edit":

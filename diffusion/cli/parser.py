@@ -66,10 +66,46 @@ def build_parser() -> ArgumentParser:
     )
     score.add_argument("--levels", type=int, help="quantise both sides first, as for token models")
 
-    report = command("report", "redo a study's statistics and charts from its record", "-o again")
+    compare = command(
+        "compare",
+        "give the verdict on samples that any program drew",
+        "linear/ cosine/ --real images/ -o verdict",
+    )
+    _add_comparison_options(compare)
+    _add_report_options(compare)
+
+    report = command("report", "redo a study's statistics and figures from its record", "-o again")
     report.add_argument("study", type=Path, nargs="?", default=Path(), help="(default: here)")
-    report.add_argument("-o", "--out", type=Path, required=True, help="a new folder")
+    _add_report_options(report)
     return parser
+
+
+def _add_comparison_options(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    sets = "a folder with a subfolder or array file for each training seed, or a single set"
+    add("arms", type=Path, nargs="+", metavar="ARM", help=f"{sets}; the first is the baseline")
+    add(
+        "--real",
+        type=Path,
+        required=True,
+        help="the real images, with their split if they have one",
+    )
+    add("--size", type=int, help="side of the square that all are scaled to, as data.size")
+    add("--channels", type=int, help="1 or 3, as data.channels")
+    add("--splits", default="null", help="what the real images' parts are, as data.splits")
+    add(
+        "--judge", action="append", default=[], help="a name, or YAML with options; may be repeated"
+    )
+    add("--equivalent-within", type=float, default=0.1, help="the gap that is none (default: 0.1)")
+    add("--paired", action="store_true", help="sets in the same place share their seed")
+    add("--device", default="auto", help="cpu, cuda or mps (default: the best)")
+    _add_range(parser)
+    _add_plugins(parser)
+
+
+def _add_report_options(parser: ArgumentParser) -> None:
+    parser.add_argument("-o", "--out", type=Path, required=True, help="a new folder")
+    parser.add_argument("--pdf", action="store_true", help="also each figure as PDF, without title")
 
 
 def _add_model_options(parser: ArgumentParser) -> None:
@@ -81,7 +117,7 @@ def _add_model_options(parser: ArgumentParser) -> None:
         required=True,
         help="a new .png for one sheet of all the results, or a new folder for a PNG each",
     )
-    samplers = ", ".join(get_args(SamplerName))
+    samplers = ", ".join([*get_args(SamplerName), "fast"])
     parser.add_argument("--sampler", default="ancestral", help=f"{samplers} (default: ancestral)")
     parser.add_argument("--steps", type=int, help="how many noise levels to visit (default: all)")
     parser.add_argument("--seed", type=int, default=0, help="of the noise (default: 0)")
@@ -112,5 +148,8 @@ def _add_range(parser: ArgumentParser) -> None:
 
 def _add_plugins(parser: ArgumentParser) -> None:
     parser.add_argument(
-        "--plugins", type=Path, metavar="DIR", help="import your own schedules and processes"
+        "--plugins",
+        type=Path,
+        metavar="DIR",
+        help="import your own schedules, processes and judges",
     )

@@ -1,5 +1,6 @@
 """How good samples and models are, and the judges through whose eyes samples are scored."""
 
+from diffusion.metrics.comparison import compare_arms
 from diffusion.metrics.copying import calibrate_copying, copied_share, nearest_pairs
 from diffusion.metrics.distances import frechet_distance, kernel_distance
 from diffusion.metrics.judges import check_judge, register_judge
@@ -13,6 +14,7 @@ __all__ = [
     "bits_per_dim",
     "calibrate_copying",
     "check_judge",
+    "compare_arms",
     "copied_share",
     "frechet_distance",
     "kernel_distance",

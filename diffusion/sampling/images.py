@@ -56,12 +56,13 @@ def generate(
 
 
 def _gaussian_chain(model: GaussianModel, settings: SampleSettings, hardware: Hardware) -> _Chain:
-    grid = make_grid(model.schedule, settings.steps, settings.grid)
+    sampler, steps = settings.solver(model.schedule.T)
+    grid = make_grid(model.schedule, steps, settings.grid)
     denoise = model.denoiser(hardware)
 
     def states(noise: SampleNoise) -> Iterator[Tensor]:
-        x = starting_noise(noise, (model.channels, model.size, model.size), grid, settings.sampler)
-        return walk(denoise, x, grid.levels, noise, settings.sampler, settings.clamp)
+        x = starting_noise(noise, (model.channels, model.size, model.size), grid, sampler)
+        return walk(denoise, x, grid.levels, noise, sampler, settings.clamp)
 
     return states, len(grid.levels) + 1, to_uint8
 

@@ -2,7 +2,7 @@
 
 from diffusion.core.names import SamplerName
 from diffusion.settings.data import DataSettings
-from diffusion.settings.judges import FeatureSettings
+from diffusion.settings.judges import FeatureSettings, JudgeSettings
 from diffusion.settings.schema import (
     Arm,
     ComputeSettings,
@@ -23,6 +23,7 @@ __all__ = [
     "DataSettings",
     "FeatureSettings",
     "ForwardProcessSettings",
+    "JudgeSettings",
     "ModelSettings",
     "NetworkSettings",
     "SampleSettings",

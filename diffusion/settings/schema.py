@@ -12,6 +12,7 @@ from diffusion.settings.section import AnyCase, Distinct, Name, Real, Section, S
 Target = Literal["eps", "x0", "v", "bounded_v"]
 Weighting = Literal["sigmoid", "min_snr", "none"]
 
+FAST_STEPS = 32
 _Levels = Annotated[Whole, Field(ge=1, le=100_000)]
 _Width = Annotated[Whole, Field(ge=1, le=2048)]
 _Rate = Annotated[Real, Field(gt=0)]
@@ -101,10 +102,16 @@ class TrainSettings(Section):
 
 class SampleSettings(Section):
     n: Annotated[Whole, Field(ge=1, le=200_000)] = 1024
-    sampler: Annotated[SamplerName, AnyCase] = "ancestral"
+    sampler: Annotated[Literal[SamplerName, "fast"], AnyCase] = "ancestral"
     steps: _Levels | None = None
     grid: Name | None = None
     clamp: bool = True
+
+    def solver(self, T: int) -> tuple[SamplerName, int | None]:
+        """The sampler and its steps. `fast` stands for a solver that suits any T."""
+        if self.sampler == "fast":
+            return "dpmpp_2m_sde", self.steps or min(FAST_STEPS, T)
+        return self.sampler, self.steps
 
 
 class ScoreSettings(Section):

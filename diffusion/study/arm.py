@@ -63,7 +63,7 @@ class Runner:
                 cost = 5 * arm.train.steps * arm.train.batch_size
                 trainings.append(Task(partial(self.complete, run, ["train"]), cost))
             if lacking:
-                cost = arm.sample.n * (arm.sample.steps or arm.T)
+                cost = arm.sample.n * (arm.sample.solver(arm.T)[1] or arm.T)
                 others.append(Task(partial(self.complete, run, self.steps(run)), cost))
         return trainings + others
 

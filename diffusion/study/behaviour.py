@@ -16,7 +16,8 @@ from torch.nn.utils import parameters_to_vector
 from diffusion.core.errors import StudyError
 from diffusion.core.hardware import choose_hardware
 from diffusion.core.randomness import seeded
-from diffusion.metrics.judge_training import train_judge
+from diffusion.metrics import copied_share, judges, prepare_judge
+from diffusion.metrics.examination import DAMAGES
 from diffusion.metrics.model_scores import score_model
 from diffusion.metrics.sample_scores import score_samples
 from diffusion.models import ImageModel, build_model
@@ -109,7 +110,7 @@ def _observe_arm(arm: Arm) -> dict[str, list[float]]:
         "weights": _trained(model, arm),
     }
     if not arm.levels and isinstance(model.schedule, Schedule):
-        grid = make_grid(model.schedule, arm.sample.steps, arm.sample.grid)
+        grid = make_grid(model.schedule, arm.sample.solver(arm.T)[1], arm.sample.grid)
         seen["grid"] = [grid.prior_std, *np.log(grid.levels).ravel()]
     few = arm.sample.model_copy(update={"n": 4, "steps": min(_TRIAL_STEPS, arm.T)})
     try:
@@ -154,10 +155,16 @@ def _trained(model: ImageModel, arm: Arm) -> Tensor:
 
 
 def _observe_judges(features: FeatureSettings) -> dict[str, list[float]]:
+    """A pretrained network or a plugin's may be slow to build, and is known by its files."""
     dataset, cpu = _made_up_dataset(), choose_hardware("cpu", "float32")
-    seen: dict[str, list[float]] = {}
-    for name in features.judges:
-        judge = train_judge(name, dataset, 2, cpu)
-        scores = score_samples(judge, dataset, dataset.train_images[:80] // 2)
-        seen[name] = _sketch(np.log([scores["frechet"], scores["floor"], abs(scores["kid"])]))
+    dimmed = dataset.train_images[:80] // 2
+    seen = {"copied share": _sketch([1, copied_share(dimmed[:, ::-1] // 2 + dimmed, dataset)])}
+    for entry in features.judges:
+        if judges.JUDGES.is_built_in(entry.name) and entry.name != "pretrained":
+            scorer = prepare_judge(entry, dataset, 2, cpu)
+            scores, outcome = score_samples(scorer, dimmed), scorer.outcome or {}
+            damages = outcome["examination"]["damages"]
+            found = [scores[key] for key in ("frechet", "floor", "kid")]
+            found += [damages[damage]["distances"][-1] for damage in DAMAGES]
+            seen[entry.label] = _sketch([*np.log(np.abs(found)), outcome["votes"]])
     return seen

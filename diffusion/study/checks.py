@@ -1,9 +1,10 @@
 """Finding the faults of params.yaml before anything is trained."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 
 from diffusion.core.errors import StudyError
+from diffusion.metrics import check_judge
 from diffusion.models.pixel_tokens import pixel_process
 from diffusion.sampling.grids import make_grid
 from diffusion.schedules import STATIC, make_keep_schedule, make_schedule
@@ -24,22 +25,29 @@ def check_study(study: Study) -> None:
         raise StudyError(
             f"data.path: {study.data.path} holds the study's own outputs; give the images a folder"
         )
+    for judge in study.features.judges:
+        with _blaming("features.judges"):
+            check_judge(judge)
     arms = {name: study.arm(name) for name in study.arms}
     for name, arm in arms.items():
         _check_arm(study, name, arm)
     _check_pairs(study.against, arms)
 
 
+@contextmanager
+def _blaming(key: str) -> Iterator[None]:
+    try:
+        yield
+    except StudyError as error:
+        raise StudyError(f"{key}: {error}") from error
+
+
 def _check_arm(study: Study, name: str, arm: Arm) -> None:
     """Build all that depends on names and on combinations of settings."""
 
-    @contextmanager
-    def blaming(key: str) -> Iterator[None]:
-        try:
-            yield
-        except StudyError as error:
-            own = key.split(".")[0] in study.arms[name]
-            raise StudyError(f"{f'arms.{name}.' * own}{key}: {error}") from error
+    def blaming(key: str) -> AbstractContextManager[None]:
+        is_own = key.split(".")[0] in study.arms[name]
+        return _blaming(f"arms.{name}.{key}" if is_own else key)
 
     with blaming("schedule"):
         keep = make_keep_schedule(arm.schedule, arm.T, arm.shift)

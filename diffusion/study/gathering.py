@@ -10,7 +10,7 @@ import torch
 from diffusion.core.errors import StudyError
 from diffusion.schedules import STATIC, Schedule, make_keep_schedule
 from diffusion.settings import Arm
-from diffusion.sources import Images
+from diffusion.sources import Dataset, Images
 from diffusion.study import layout
 from diffusion.study.jobs import ReportJob
 from diffusion.study.judging import read_outcomes
@@ -38,7 +38,8 @@ def gather_record(job: ReportJob) -> Record:
         study=study,
         hardware=job.hardware,
         behaviour=job.behaviour,
-        judges=rounded(read_outcomes(study.features.judges)),
+        reading=Dataset.load(layout.DATASET).reading,
+        judges=rounded(read_outcomes(study.features)),
         curves=rounded(curves),
         runs=rounded(runs),
     )

@@ -4,29 +4,43 @@ import numpy as np
 import torch
 
 from diffusion.core.hardware import Hardware
-from diffusion.core.randomness import SampleNoise, seeded
+from diffusion.core.randomness import SampleNoise, seeded, seeded_generator
+from diffusion.metrics import nearest_pairs
 from diffusion.models import GaussianModel, ImageModel, TokenModel
 from diffusion.sampling import edit, inpaint
 from diffusion.schedules import Level
-from diffusion.sources import Dataset, Images, Samples
-from diffusion.sources.pixels import to_uint8, to_unit_range
+from diffusion.sources import Dataset, Images
+from diffusion.sources.pixels import quantised, to_uint8, to_unit_range
 
 EDIT_SNRS = (10, 1, 0.3, 0.1, 0.03)
-SHOWN = 64
+SHOWN, _PAIRS = 64, 16
 
 
-def illustrations(
-    model: ImageModel, samples: Samples, dataset: Dataset, hardware: Hardware
+def sample_illustrations(
+    samples: Images, dataset: Dataset, levels: int | None = None
 ) -> dict[str, Images]:
-    real = dataset.held_out_images
-    pictures = {
-        "samples": samples.images[:SHOWN],
-        "trajectory": samples.trajectory,
-        "noising": _noised(model, real[:1]),
+    pairs = nearest_pairs(samples, dataset, _PAIRS, levels)
+    return {
+        "samples": samples[:SHOWN],
+        "real": quantised(_some_real(dataset), levels),
+        "nearest": np.stack([pairs.samples, pairs.training_images]),
     }
+
+
+def model_illustrations(
+    model: ImageModel, dataset: Dataset, hardware: Hardware
+) -> dict[str, Images]:
+    real = _some_real(dataset)
+    pictures = {"noising": _noised(model, real[:1])}
     if isinstance(model, GaussianModel):
         pictures["editing"] = _edited(model, real[:6], hardware)
     return pictures
+
+
+def _some_real(dataset: Dataset) -> Images:
+    """From all through the held-out images, which may be sorted by class."""
+    order = torch.randperm(len(dataset.held_out_images), generator=seeded_generator("shown"))
+    return dataset.held_out_images.take(order[:SHOWN].numpy(), axis=0)
 
 
 def _noised(model: ImageModel, image: Images) -> Images:

@@ -35,12 +35,12 @@ class FetchJob(Job):
 
 
 class JudgesJob(Job):
-    """`behaviour` holds digests of how the library, and any plugin in use, behave."""
+    """`behaviour` has for each judge a digest of how it behaves, and of any files behind it."""
 
     STAGE = "features"
     features: FeatureSettings
     compute: ComputeSettings
-    behaviour: str
+    behaviour: dict[str, str]
 
 
 class ArmJob(Job):

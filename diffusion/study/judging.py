@@ -4,10 +4,12 @@ import json
 import tempfile
 from functools import partial
 from pathlib import Path
+from typing import Any
 
-from diffusion.core.files import write_json
+from diffusion.core.errors import StudyError
 from diffusion.core.hardware import choose_hardware
-from diffusion.metrics.judge_training import train_judge
+from diffusion.metrics import prepare_judge
+from diffusion.settings import FeatureSettings, JudgeSettings
 from diffusion.sources import Dataset
 from diffusion.study import layout
 from diffusion.study.digests import digest, file_digest
@@ -22,13 +24,14 @@ from diffusion.study.workers import Task, run_side_by_side
 def make_judges(job: JudgesJob) -> None:
     store = Store(layout.store(job.compute), forcing_command())
     hardware = choose_hardware(job.compute.device, job.compute.precision).description()
-    inputs = job.behaviour, job.features.steps, job.compute.threads, file_digest(layout.DATASET)
+    inputs = job.features.steps, job.compute.threads, file_digest(layout.DATASET), hardware
     with tempfile.TemporaryDirectory() as scratch:
         tasks = []
-        for name in job.features.judges:
-            provide = partial(store.provide, digest(name, *inputs, hardware), Path(scratch, name))
+        for judge in job.features.judges:
+            key = digest(judge.model_dump(), job.behaviour[judge.label], inputs)
+            provide = partial(store.provide, key, Path(scratch, judge.label))
             if not provide(None):
-                tasks.append(Task(partial(provide, partial(_make_judge, job, name))))
+                tasks.append(Task(partial(provide, partial(_make_judge, job, judge))))
         run_side_by_side("judges", tasks, job.compute)
         files = sorted(file for file in Path(scratch).glob("*/*") if file.name != SEAL)
         publish(
@@ -38,18 +41,29 @@ def make_judges(job: JudgesJob) -> None:
         )
 
 
-def read_outcomes(names: tuple[str, ...]) -> dict[str, dict[str, object]]:
-    return {name: json.loads((layout.JUDGES / f"{name}.json").read_bytes()) for name in names}
+def read_outcomes(features: FeatureSettings) -> dict[str, dict[str, Any]]:
+    files = {
+        judge.label: layout.JUDGES / f"{judge.label}.outcome.json" for judge in features.judges
+    }
+    return {label: json.loads(file.read_bytes()) for label, file in files.items()}
 
 
-def _make_judge(job: JudgesJob, name: str, folder: Path) -> dict[str, str]:
-    dataset = Dataset.load(layout.DATASET)
+def require_a_vote(outcomes: dict[str, dict[str, Any]]) -> None:
+    faults = [f"{label} {got['reason']}" for label, got in outcomes.items() if not got["votes"]]
+    if len(faults) == len(outcomes):
+        raise StudyError(
+            "no judge passed its examination, so a verdict would mean nothing: "
+            f"{'. '.join(faults)}. Add others to features.judges, or give more images"
+        )
+    for fault in faults:
+        print(f"The judge {fault}, and has no vote.")
+
+
+def _make_judge(job: JudgesJob, judge: JudgeSettings, folder: Path) -> dict[str, str]:
+    if (model := layout.judge_folder(judge)) and not Path(judge.options["model"]).is_dir():
+        changes = {"name": judge.name, "label": judge.label, "model": str(model)}
+        judge = JudgeSettings.model_validate(judge.options | changes)
     hardware = choose_hardware(job.compute.device, job.compute.precision)
-    judge = train_judge(name, dataset, job.features.steps, hardware, folder / PROGRESS)
-    judge.save(folder / layout.judge_file(name).name)
-    guesses = judge.classify(judge.features(dataset.held_out_images)).numpy()
-    accuracy = float((guesses == dataset.held_out_labels).mean())
-    write_json(
-        folder / f"{name}.json", {"accuracy": accuracy if len(dataset.classes) > 1 else None}
-    )
+    dataset = Dataset.load(layout.DATASET)
+    prepare_judge(judge, dataset, job.features.steps, hardware, folder, folder / PROGRESS)
     return made_by(hardware)

@@ -4,7 +4,7 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from diffusion.settings import ComputeSettings, DataSettings
+from diffusion.settings import ComputeSettings, DataSettings, JudgeSettings
 
 PARAMS = Path("params.yaml")
 PLUGINS = Path("plugins")
@@ -38,16 +38,18 @@ def located(data: DataSettings) -> DataSettings:
     return data.model_copy(update={"path": str(at_home(data.path))})
 
 
+def judge_folder(judge: JudgeSettings) -> Path | None:
+    """Where a pretrained judge's model is, if it is not on the hub."""
+    model = judge.options.get("model")
+    return at_home(model) if isinstance(model, str) and model and at_home(model).is_dir() else None
+
+
 def downloads() -> Path:
     return at_home(SCRATCH / "downloads")
 
 
 def store(compute: ComputeSettings) -> Path:
     return at_home(compute.reuse or SCRATCH) / "store"
-
-
-def judge_file(name: str) -> Path:
-    return JUDGES / f"{name}.safetensors"
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,10 @@ from ruamel.yaml.error import YAMLError
 from diffusion.core.errors import StudyError
 from diffusion.core.registry import canonical_name
 from diffusion.settings import Arm, ComputeSettings, DataSettings, FeatureSettings, Section
-from diffusion.settings.section import Distinct, Whole, validated
+from diffusion.settings.section import Distinct, Real, Whole, validated
+
+MAX_SEEDS = 1000
+Margin = Annotated[Real, Field(gt=0, le=1)]
 
 
 class Study(Arm):
@@ -19,11 +22,12 @@ class Study(Arm):
 
     seeds: Annotated[
         tuple[Annotated[Whole, Field(ge=0)], ...],
-        Field(min_length=1, max_length=1000),
+        Field(min_length=1, max_length=MAX_SEEDS),
         Distinct,
     ]
     arms: Annotated[dict[str, dict[str, Any]], Field(min_length=1, max_length=100)]
     against: dict[str, str] = Field(default_factory=dict)
+    equivalent_within: Margin = 0.1
     data: DataSettings = DataSettings()
     features: FeatureSettings = FeatureSettings()
     compute: ComputeSettings = ComputeSettings()
@@ -67,10 +71,14 @@ def comparable(arm: Arm) -> object:
     return arm.levels, arm.sample.n
 
 
-def read_params(path: Path) -> Study:
+def parse_yaml(source: Path | str, name: str) -> Any:
     # DVC's own parser, so that both read the same values. PyYAML takes 1e-4 for text.
     try:
-        values = YAML(typ="safe", pure=True).load(path)
+        return YAML(typ="safe", pure=True).load(source)
     except (YAMLError, ValueError) as error:
-        raise StudyError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from error
+        raise StudyError(f"{name} is not valid YAML: {' '.join(str(error).split())}") from error
+
+
+def read_params(path: Path) -> Study:
+    values = parse_yaml(path, str(path))
     return validated(Study, values, "" if isinstance(values, dict) else str(path))

@@ -4,9 +4,10 @@ from typing import Any
 
 from diffusion import __version__
 from diffusion.core.hardware import choose_hardware
+from diffusion.metrics.judges import JUDGES
 from diffusion.sampling.grids import KARRAS
 from diffusion.schedules import SCHEDULES
-from diffusion.settings import Arm
+from diffusion.settings import Arm, JudgeSettings
 from diffusion.study import behaviour, layout
 from diffusion.study.digests import code_digest, digest, tree_digest
 from diffusion.study.jobs import ArmJob, FetchJob, JudgesJob, ReportJob
@@ -27,14 +28,18 @@ def write_jobs(study: Study, last: Record | None) -> None:
     shared: dict[str, Any] = {"features": study.features, "compute": study.compute}
 
     FetchJob(data=study.data, files=files, code=code_digest("sources")).write()
-    JudgesJob(**shared, behaviour=digest(seen[behaviour.JUDGES])).write()
+    judges = {
+        judge.label: digest(seen[behaviour.JUDGES].get(judge.label), _files_behind(judge, plugins))
+        for judge in study.features.judges
+    }
+    JudgesJob(**shared, behaviour=judges).write()
     for name in study.arms:
         arm = study.arm(name)
         steps = {
             step: digest([seen[name].get(key) for key in keys], _uses_plugins(arm) and plugins)
             for step, keys in behaviour.STEPS.items()
         }
-        steps["score"] = digest(steps["score"], seen[behaviour.JUDGES])
+        steps["score"] = digest(steps["score"], seen[behaviour.JUDGES], judges)
         job = ArmJob(
             name=name, arm=arm, seeds=study.seeds, hardware=hardware, behaviour=steps, **shared
         )
@@ -43,6 +48,12 @@ def write_jobs(study: Study, last: Record | None) -> None:
         file.unlink()
     code = digest(__version__, code_digest("study"), code_digest("metrics"))
     ReportJob(study=study, hardware=hardware, behaviour=seen, code=code).write()
+
+
+def _files_behind(judge: JudgeSettings, plugins: str) -> str | None:
+    if folder := layout.judge_folder(judge):
+        return tree_digest(folder, layout.SCRATCH / f"{judge.label}.json")
+    return None if JUDGES.is_built_in(judge.name) else plugins
 
 
 def _uses_plugins(arm: Arm) -> bool:

@@ -12,7 +12,7 @@ from pydantic import Field
 from diffusion.core.errors import StudyError
 from diffusion.core.files import write_bytes
 from diffusion.settings import Section, validated
-from diffusion.study.params import Study
+from diffusion.study.params import Margin, Study
 
 Behaviour = dict[str, dict[str, list[float]]]
 """For each arm, and for the judges: a sketch of each result of a short trial run."""
@@ -20,16 +20,25 @@ Behaviour = dict[str, dict[str, list[float]]]
 _LINE_DEPTH = 3
 
 
+class OutsideSamples(Section):
+    equivalent_within: Margin = 0.1
+    paired: bool = False
+
+
 class Record(Section):
-    """`runs[arm]` follows the order of the seeds. `commit` and `out_of_date` mark follow-ups."""
+    """`runs[arm]` follows the order of the seeds. `commit` and `out_of_date` mark follow-ups.
+
+    Samples that another program drew have `outside` in place of a `study`.
+    """
 
     format_version: Literal[1] = 1
     commit: str | None = None
     out_of_date: str | None = None
-    study: Study
+    study: Study | None = None
+    outside: OutsideSamples | None = None
     hardware: dict[str, str] = Field(default_factory=dict)
     behaviour: Behaviour = Field(default_factory=dict)
-    data: dict[str, Any] = Field(default_factory=dict)
+    reading: tuple[str, ...] = ()
     judges: dict[str, dict[str, Any]] = Field(default_factory=dict)
     curves: dict[str, dict[str, Any]] = Field(default_factory=dict)
     runs: dict[str, list[dict[str, Any]]]

@@ -9,7 +9,7 @@ import torch
 
 from diffusion.core.files import write_bytes, write_json
 from diffusion.core.hardware import Hardware
-from diffusion.metrics.judges import Judge
+from diffusion.metrics import Scorer, calibrate_copying, copied_share, load_judge
 from diffusion.metrics.model_scores import score_model
 from diffusion.metrics.sample_scores import score_samples
 from diffusion.metrics.sampler_sweep import sweep_samplers
@@ -17,7 +17,7 @@ from diffusion.models import ImageModel, build_model, load_model, save_model
 from diffusion.sampling import generate
 from diffusion.sources import Dataset, Samples
 from diffusion.study import layout
-from diffusion.study.illustrations import illustrations
+from diffusion.study.illustrations import SHOWN, model_illustrations, sample_illustrations
 from diffusion.study.jobs import ArmJob
 from diffusion.study.layout import Run
 from diffusion.study.store import PROGRESS
@@ -28,6 +28,16 @@ from diffusion.training import Trainer, ranks
 def _dataset() -> Dataset:
     """Read once in a process, which does many runs."""
     return Dataset.load(layout.DATASET)
+
+
+@cache
+def _scorer(label: str, device: torch.device) -> Scorer:
+    return load_judge(layout.JUDGES, label, _dataset(), device)
+
+
+@cache
+def _chance_of_copying(levels: int | None) -> float:
+    return calibrate_copying(_dataset(), levels)
 
 
 def _untrained(job: ArmJob, run: Run) -> ImageModel:
@@ -58,31 +68,30 @@ def sample(job: ArmJob, run: Run, hardware: Hardware, folder: Path) -> None:
 def score(job: ArmJob, run: Run, hardware: Hardware, folder: Path) -> None:
     arm, dataset = job.arm, _dataset()
     model, images = load_model(run.checkpoint), Samples.load(run.samples).images
-    judges = {
-        name: Judge.load(layout.judge_file(name)).to(hardware.device)
-        for name in job.features.judges
-    }
+    scorers = [_scorer(judge.label, hardware.device) for judge in job.features.judges]
     figures, denoising = score_model(
         model, dataset.held_out_images, hardware, arm.score.likelihood_images
     )
     budgets = () if arm.levels else arm.score.sampler_budgets
-    sweep = sweep_samplers(
-        model, arm.sample, budgets, list(judges.values()), dataset, run.seed, hardware
-    )
     scores = {
-        "judges": {
-            key: score_samples(net, dataset, images, arm.levels) for key, net in judges.items()
-        },
+        "judges": {scorer.label: score_samples(scorer, images, arm.levels) for scorer in scorers},
+        "copied": copied_share(images, dataset, _chance_of_copying(arm.levels), arm.levels),
         "model": figures,
         "denoising": denoising,
-        "samplers": list(sweep),
+        "samplers": list(sweep_samplers(model, arm.sample, budgets, scorers, run.seed, hardware)),
     }
     write_json(folder / layout.SCORES, scores)
 
 
 def illustrate(job: ArmJob, run: Run, hardware: Hardware, folder: Path) -> None:
     model, samples = load_model(run.checkpoint), Samples.load(run.samples)
-    pictures = illustrations(model, samples, _dataset(), hardware)
+    pictures = sample_illustrations(samples.images, _dataset(), job.arm.levels)
+    if job.arm.sample.sampler == "fast" and not job.arm.levels:
+        # The fast solver stands in for the full loop in the scores alone.
+        full = {"n": min(SHOWN, job.arm.sample.n), "sampler": "ancestral", "steps": None}
+        samples = generate(model, job.arm.sample.model_copy(update=full), run.seed, hardware)
+    pictures |= {"samples": samples.images[:SHOWN], "trajectory": samples.trajectory}
+    pictures |= model_illustrations(model, _dataset(), hardware)
     np.savez(folder / layout.GALLERY, allow_pickle=False, **pictures)
 
 

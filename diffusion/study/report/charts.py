@@ -10,8 +10,9 @@ from matplotlib.ticker import LogFormatter, NullFormatter
 
 from diffusion.schedules import STATIC
 from diffusion.study.report.results import Results
-from diffusion.study.report.statistics import Estimate
-from diffusion.study.report.style import GREY, colour, dash, new_figure
+from diffusion.study.report.style import GREY, colour, dash, drawable_names, new_figure
+from diffusion.study.report.text import half_width
+from diffusion.study.report.verdicts import denoising_ratios
 
 _MOST_CLASSES = 30
 # Beyond this ratio of worst to best, one failed arm would squash the others against the axis.
@@ -38,7 +39,7 @@ def _lines(axes: Axes, results: Results, table: pd.DataFrame, x: str, y: str) ->
     for name, rows in table.groupby("arm", sort=False):
         curves.setdefault(rows[[x, y]].to_numpy().tobytes(), []).append(str(name))
     for arm, *alike in curves.values():
-        rows, index = table[table["arm"] == arm], list(results.arms).index(arm)
+        rows, index = table[table["arm"] == arm], results.names.index(arm)
         label = results.label(arm) + (f", and {len(alike)} more alike" if alike else "")
         axes.plot(rows[x], rows[y], dash(index), color=colour(index), label=label)
 
@@ -82,16 +83,28 @@ def loss_figure(results: Results, table: pd.DataFrame) -> Figure:
 
 
 def denoising_figure(results: Results, table: pd.DataFrame) -> Figure:
-    figure = new_figure(7.5, 3.1)
-    left, right = figure.subplots(1, 2)
-    first = table["arm"].iloc[0]
-    reference = table["log_snr"].map(table[table["arm"] == first].set_index("log_snr")["error"])
+    ratios = denoising_ratios(results)
+    figure = new_figure(7.5 if ratios else 5, 3.1)
+    left, *right = figure.subplots(1, 2 if ratios else 1, squeeze=False)[0]
     _lines(left, results, table, "log_snr", "error")
-    _lines(right, results, table.assign(ratio=table["error"] / reference), "log_snr", "ratio")
     use_log_axis(left, "y")
     left.set(xlabel="log-SNR", ylabel="mean squared error of the clean image")
-    right.set(xlabel="log-SNR", ylabel=f"error, relative to {first}")
-    figure.suptitle("Denoising the same held-out images: this can be compared across arms")
+    left.autoscale(False)
+    for arm, rows in table.dropna().groupby("arm", sort=False):
+        ink = colour(results.names.index(str(arm)))
+        left.fill_between(rows["log_snr"], rows["low"], rows["high"], color=ink, alpha=0.2, lw=0)
+    for arm, found in ratios.items():
+        index, each = results.names.index(arm), pd.DataFrame(found.each, dtype=float)
+        right[0].plot(found.log_snrs, each["mean"], dash(index), color=colour(index))
+        right[0].fill_between(
+            found.log_snrs, each["low"], each["high"], color=colour(index), alpha=0.2, lw=0
+        )
+    for axes in right:
+        others = {results.pairs[arm] for arm in ratios}
+        other = others.pop() if len(others) == 1 else "the arm that it is compared with"
+        axes.axhline(1, color=GREY, linewidth=1)
+        axes.set(xlabel="log-SNR", ylabel=f"error, relative to {other}")
+    figure.suptitle("Denoising the same held-out images, with 95% bands over seeds")
     return with_legend(figure)
 
 
@@ -112,13 +125,17 @@ def scores_figure(results: Results) -> Figure:
 def _score_panel(axes: Axes, results: Results, arms: list[str], judge: str) -> None:
     scores = [score for arm in arms for score in results.values(arm, "frechet", judge)]
     for row, arm in enumerate(arms):
-        values, ink = results.values(arm, "frechet", judge), colour(list(results.arms).index(arm))
-        estimate = Estimate.of(values)
+        values, ink = results.values(arm, "frechet", judge), colour(results.names.index(arm))
         axes.plot(values, [row - 0.16] * len(values), "o", color=ink, mfc="none", ms=5)
-        axes.errorbar(estimate.mean, row + 0.16, xerr=estimate.margin, fmt="D", c=ink, capsize=3)
+        axes.errorbar(
+            np.mean(values), row + 0.16, xerr=half_width(values), fmt="D", c=ink, capsize=3
+        )
     axes.axvline(results.floor(arms[0], judge), color=GREY, linestyle="--", linewidth=1)
     axes.set_yticks(range(len(arms)), [results.label(arm) for arm in arms])
-    axes.set(ylim=(len(arms) - 0.4, -0.6), title=f"judge: {judge}")
+    axes.set(
+        ylim=(len(arms) - 0.4, -0.6),
+        title=f"judge: {judge}" + ("" if results.votes(judge) else " (no vote)"),
+    )
     if max(scores) > _WIDEST_LINEAR_RATIO * min(scores) > 0:
         use_log_axis(axes, "x")
         axes.xaxis.set_minor_formatter(NullFormatter())
@@ -129,19 +146,20 @@ def _score_panel(axes: Axes, results: Results, arms: list[str], judge: str) -> N
     axes.grid(axis="y", visible=False)
 
 
-def classes_figure(results: Results) -> Figure:
-    first = next(iter(results.arms))
-    real = np.array(results.values(first, "real_class_shares")[0])
+def classes_figure(results: Results, judge: str) -> Figure:
+    first = results.names[0]
+    real = np.array(results.values(first, "real_class_shares", judge)[0])
     shown = np.sort(np.argsort(-real, kind="stable")[:_MOST_CLASSES])
-    names = [results.values(first, "classes")[0][index][:24] for index in shown]
+    names = np.array(drawable_names(results.values(first, "classes", judge)[0]))[shown]
     figure = new_figure(6.5, 3)
-    axes, places, width = figure.subplots(), np.arange(len(shown)), 0.8 / len(results.arms)
-    for index, arm in enumerate(results.arms):
-        shares = np.mean(results.values(arm, "class_shares"), axis=0)[shown]
+    axes, places, width = figure.subplots(), np.arange(len(shown)), 0.8 / len(results.names)
+    for index, arm in enumerate(results.names):
+        shares = np.mean(results.values(arm, "class_shares", judge), axis=0)[shown]
         lefts = places - 0.4 + index * width
         axes.bar(lefts, shares, width, align="edge", color=colour(index), label=results.label(arm))
     axes.hlines(real[shown], places - 0.45, places + 0.45, "black", label="held-out images")
     axes.set_xticks(places, names, rotation=90 if max(map(len, names)) > 3 else 0)
-    axes.set(ylabel="share of images", title=f"Class balance, by the {results.judges[0]} judge")
+    axes.set(ylabel="share of images")
+    figure.suptitle(f"Class balance, by the {judge} judge")
     axes.grid(axis="x", visible=False)
     return with_legend(figure)

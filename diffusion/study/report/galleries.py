@@ -1,7 +1,7 @@
 """Figures made of images."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -36,25 +36,33 @@ def _gallery(
 
 def image_figures(results: Results, galleries: dict[str, dict[str, Images]]) -> dict[str, Figure]:
     """`galleries` has each arm's illustrations, under its first seed."""
-    drawn = {results.label(arm): gallery for arm, gallery in galleries.items()}
-    noised = {results.description(arm): gallery["noising"] for arm, gallery in galleries.items()}
-    figures = {
-        "samples": _samples({label: gallery["samples"] for label, gallery in drawn.items()}),
-        "trajectories": _trajectories({label: each["trajectory"] for label, each in drawn.items()}),
-        "noising": _noising(noised),
+
+    def of(kind: str, arms: Sequence[str], title: Callable[[str], str]) -> dict[str, Images]:
+        return {title(arm): galleries[arm][kind] for arm in arms if kind in galleries[arm]}
+
+    arms, label = results.names, results.label
+    real = {"real images": galleries[arms[0]]["real"]}
+    panels = {
+        "samples": (_samples, real | of("samples", arms, label)),
+        "nearest": (_nearest, of("nearest", arms, label)),
+        "trajectories": (_trajectories, of("trajectory", arms, label)),
+        "noising": (_noising, of("noising", arms, results.description)),
+        # Arms that differ only in how they are sampled would edit alike.
+        "editing": (_editing, of("editing", [group[0] for group in results.trainings], label)),
     }
-    # Arms that differ only in how they are sampled would edit alike.
-    trained = [
-        results.label(arms[0]) for arms in results.arms_by(lambda arm: (arm.model, arm.train))
-    ]
-    if edits := {label: drawn[label]["editing"] for label in trained if "editing" in drawn[label]}:
-        figures["editing"] = _editing(edits)
-    return figures
+    return {name: draw(images) for name, (draw, images) in panels.items() if images}
 
 
 def _samples(samples: dict[str, Images]) -> Figure:
     panels = {label: square_mosaic(images) for label, images in samples.items()}
-    return _gallery("The first samples of the first seed, from the same noise", panels, 4, 3.4)
+    return _gallery("Real images, and the first samples of each arm's first seed", panels, 4, 2.6)
+
+
+def _nearest(pairs: dict[str, Images]) -> Figure:
+    panels = {label: mosaic(rows) for label, rows in pairs.items()}
+    return _gallery(
+        "The samples most like a copy, above their nearest training images", panels, 1, 7
+    )
 
 
 def _trajectories(trajectories: dict[str, Images]) -> Figure:

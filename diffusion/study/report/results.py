@@ -1,4 +1,4 @@
-"""All the scores of a study, and which arms may be compared."""
+"""A record's scores by arm and measure, and which arms are compared."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -6,9 +6,8 @@ from functools import cached_property
 from typing import Any
 
 from diffusion.settings import Arm
-from diffusion.study.params import Study, comparable
-from diffusion.study.record import Record
-from diffusion.study.report.statistics import Comparison, Estimate
+from diffusion.study.params import comparable
+from diffusion.study.record import OutsideSamples, Record
 
 
 @dataclass(frozen=True)
@@ -16,26 +15,43 @@ class Results:
     record: Record
 
     @property
-    def study(self) -> Study:
-        return self.record.study
-
-    @property
-    def scores(self) -> dict[str, list[dict[str, Any]]]:
-        return self.record.runs
+    def names(self) -> list[str]:
+        return list(self.record.runs)
 
     @cached_property
     def arms(self) -> dict[str, Arm]:
-        return {name: self.study.arm(name) for name in self.study.arms}
+        """Each arm's settings. Samples from another program have none."""
+        study = self.record.study
+        return {name: study.arm(name) for name in study.arms} if study else {}
 
     @property
-    def judges(self) -> tuple[str, ...]:
-        return self.study.features.judges
+    def margin(self) -> float:
+        return (self.record.study or self.record.outside or OutsideSamples()).equivalent_within
+
+    @property
+    def is_paired(self) -> bool:
+        return not self.record.outside or self.record.outside.paired
+
+    @cached_property
+    def judges(self) -> list[str]:
+        """Those that vote come first, and the very first gives the headline figures."""
+        every = self.record.runs[self.names[0]][0]["judges"]
+        return sorted(every, key=lambda judge: not self.votes(judge))
+
+    @property
+    def voters(self) -> list[str]:
+        return list(filter(self.votes, self.judges))
+
+    def votes(self, judge: str) -> bool:
+        return bool(self.record.judges.get(judge, {}).get("votes", True))
 
     def description(self, name: str) -> str:
         """The noise that the arm really ran with."""
+        if not self.record.study:
+            return name
         arm = self.arms[name]
         parts = [arm.schedule + (f" shifted {arm.shift:+g}" if arm.shift else "")]
-        if arm.T != self.study.T:
+        if arm.T != self.record.study.T:
             parts.append(f"T = {arm.T}")
         if arm.levels:
             parts.append(f"{arm.forward_process.name}, {arm.levels} levels")
@@ -44,23 +60,23 @@ class Results:
     def label(self, name: str) -> str:
         """The arm's name, and its description unless the name begins with all of that."""
         description = self.description(name)
-        return name if description == name.split("_")[0] else f"{name} ({description})"
+        return name if description in (name, name.split("_")[0]) else f"{name} ({description})"
 
     def values(self, arm: str, measure: str, judge: str | None = None) -> list[Any]:
-        """A measure of the samples for each seed that has it, by default under the first judge."""
-        judged = (run["judges"][judge or self.judges[0]] for run in self.scores[arm])
-        return [scores[measure] for scores in judged if measure in scores]
+        """A measure for each seed that has it. Those of the samples are by the first judge."""
+        found = (
+            run | run.get("model", {}) | run["judges"][judge or self.judges[0]]
+            for run in self.record.runs[arm]
+        )
+        return [measures[measure] for measures in found if measure in measures]
 
     def floor(self, arm: str, judge: str | None = None) -> float:
         return float(self.values(arm, "floor", judge)[0])
 
-    def model_values(self, arm: str, measure: str) -> list[float]:
-        return [run["model"][measure] for run in self.scores[arm] if measure in run["model"]]
-
     @cached_property
-    def groups(self) -> list[list[str]]:
-        """Arms that share a reference and a number of samples. Only these can be ranked."""
-        return self.arms_by(comparable)
+    def class_judge(self) -> str | None:
+        """The first judge that tells classes apart."""
+        return next((j for j in self.judges if self.values(self.names[0], "classes", j)), None)
 
     def arms_by(self, key: Callable[[Arm], object]) -> list[list[str]]:
         """The arms' names, gathered by what `key` gives for their settings."""
@@ -70,41 +86,23 @@ class Results:
         return list(gathered.values())
 
     @cached_property
+    def groups(self) -> list[list[str]]:
+        """Arms that can be ranked against each other."""
+        return self.arms_by(comparable) or [self.names]
+
+    @cached_property
+    def trainings(self) -> list[list[str]]:
+        """Arms that sample the same models."""
+        return self.arms_by(lambda arm: (arm.model, arm.train))
+
+    @cached_property
     def budget_series(self) -> list[list[str]]:
         """Sets of arms that differ in `train.steps`, and in nothing else."""
         alike = self.arms_by(lambda arm: arm.model_dump(exclude={"train": {"steps"}}))
         return [arms for arms in alike if len({self.arms[arm].train.steps for arm in arms}) > 1]
 
     @cached_property
-    def pairs(self) -> list[tuple[str, str]]:
+    def pairs(self) -> dict[str, str]:
         """The pairs that the study names, or else each arm with the first of its group."""
-        usual = [(arm, first) for first, *others in self.groups for arm in others]
-        return list(self.study.against.items()) or usual
-
-    @cached_property
-    def comparisons(self) -> list[Comparison]:
-        def difference(pair: tuple[str, str], judge: str) -> Estimate:
-            ours, theirs = (self.values(arm, "frechet", judge) for arm in pair)
-            return Estimate.of_difference(ours, theirs, len(self.pairs))
-
-        return [
-            Comparison(*pair, {judge: difference(pair, judge) for judge in self.judges})
-            for pair in self.pairs
-        ]
-
-    def model_differences(self, measure: str) -> dict[str, tuple[str, Estimate]]:
-        """For each arm in a pair with a likelihood on both sides: the other arm, and the gap."""
-
-        def images(name: str) -> int | None:
-            return None if self.arms[name].levels else self.arms[name].score.likelihood_images
-
-        values = {arm: self.model_values(arm, measure) for arm in self.arms}
-        pairs = [
-            (arm, other)
-            for arm, other in self.pairs
-            if values[arm] and values[other] and images(arm) == images(other)
-        ]
-        return {
-            arm: (other, Estimate.of_difference(values[arm], values[other], len(pairs)))
-            for arm, other in pairs
-        }
+        usual = {arm: first for first, *others in self.groups for arm in others}
+        return (self.record.study and self.record.study.against) or usual

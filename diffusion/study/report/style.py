@@ -1,9 +1,11 @@
 """The look that all figures share."""
 
 import io
+from collections.abc import Sequence
 
 import matplotlib as mpl
 from matplotlib.figure import Figure
+from matplotlib.font_manager import findfont, get_font
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart, and then three more.
 _COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000"]
@@ -39,6 +41,23 @@ def dash(index: int) -> str:
     return _DASHES[index // len(_COLOURS) % len(_DASHES)]
 
 
+def drawable_names(names: Sequence[str]) -> list[str]:
+    """A name that is long, or that the font would draw as empty boxes, gives way to its number."""
+    font = get_font(findfont("DejaVu Sans"))
+    return [
+        name if len(name) <= 24 and all(font.get_char_index(ord(c)) for c in name) else f"no. {n}"
+        for n, name in enumerate(names, start=1)
+    ]
+
+
 def rendered(figure: Figure) -> bytes:
     figure.savefig(file := io.BytesIO(), format="png", metadata={"Software": None})
+    return file.getvalue()
+
+
+def rendered_for_a_paper(figure: Figure) -> bytes:
+    """PDF with no title, since a paper has its caption, and with fonts that publishers accept."""
+    figure.suptitle("")
+    with mpl.rc_context({"pdf.fonttype": 42}):
+        figure.savefig(file := io.BytesIO(), format="pdf", metadata={"CreationDate": None})
     return file.getvalue()

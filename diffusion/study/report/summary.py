@@ -3,49 +3,57 @@
 from statistics import fmean
 from typing import Any
 
+from diffusion.study.record import rounded
 from diffusion.study.report.results import Results
-from diffusion.study.report.statistics import Estimate
+from diffusion.study.report.text import half_width
+from diffusion.study.report.verdicts import Verdict, verdicts
 
-SAMPLE_MEASURES = ("kid", "precision", "recall", "class_imbalance")
-MODEL_MEASURES = ("bits_per_dim", "bits_per_dim_error", "nll_bound", "nll_bound_error")
+MEASURES = (
+    *("kid", "precision", "recall", "copied"),
+    *("bits_per_dim", "bits_per_dim_error", "nll_bound", "nll_bound_error"),
+)
 
 
 def summarise(results: Results) -> dict[str, Any]:
-    arms, (first_judge, *other_judges) = list(results.arms), results.judges
+    arms, (first_judge, *other_judges), found = results.names, results.judges, verdicts(results)
 
-    def means(measure: str, judge: str) -> dict[str, float]:
+    def means(measure: str, judge: str | None = None) -> dict[str, float]:
         return {arm: fmean(got) for arm in arms if (got := results.values(arm, measure, judge))}
 
     def distances(judge: str) -> dict[str, float]:
         return means("frechet", judge) | {"floor": results.floor(arms[0], judge)}
 
+    judges = results.record.judges
     summary: dict[str, Any] = {
+        "ratio": {
+            each.arm: {key: each.ratio.get(key) for key in ("mean", "low", "high")}
+            for each in found
+        },
+        "difference": {each.arm: _difference(results, each) for each in found},
         "frechet": distances(first_judge),
-        "frechet_margin": {arm: Estimate.of(results.values(arm, "frechet")).margin for arm in arms},
+        "frechet_margin": {arm: half_width(results.values(arm, "frechet")) for arm in arms},
         **{f"frechet_{judge}": distances(judge) for judge in other_judges},
         "own_floor": {arm: results.floor(arm) for arm in arms if arm not in results.groups[0]},
-        "difference": {
-            comparison.arm: {
-                "against": comparison.against,
-                **vars(comparison.headline),
-                "verdict": comparison.verdict,
-            }
-            for comparison in results.comparisons
-        },
-        **{measure: means(measure, first_judge) for measure in SAMPLE_MEASURES},
-        **{
-            measure: {
-                arm: fmean(got) for arm in arms if (got := results.model_values(arm, measure))
-            }
-            for measure in MODEL_MEASURES
-        },
+        "class_imbalance": means("class_imbalance", results.class_judge),
+        **{measure: means(measure) for measure in MEASURES},
         "samples": {arm: results.values(arm, "n")[0] for arm in arms},
-        "seeds": len(results.study.seeds),
-        "judge_accuracy": {
-            name: got.get("accuracy") for name, got in results.record.judges.items()
-        },
+        "seeds": min(map(len, results.record.runs.values())),
+        "judge_accuracy": {name: outcome.get("accuracy") for name, outcome in judges.items()},
+        "judge_votes": {name: outcome.get("votes") for name, outcome in judges.items()},
     }
     return _tidied(summary)
+
+
+def _difference(results: Results, verdict: Verdict) -> dict[str, object]:
+    ours, theirs = (results.values(arm, "frechet") for arm in (verdict.arm, verdict.against))
+    gaps = [a - b for a, b in zip(ours, theirs, strict=True)] if results.is_paired else None
+    return {
+        "against": verdict.against,
+        "mean": fmean(ours) - fmean(theirs),
+        "margin": gaps and half_width(gaps),
+        "verdict": verdict.words,
+        "seeds_needed": verdict.ratio["seeds_needed"],
+    }
 
 
 def _tidied(values: dict[str, Any]) -> dict[str, Any]:
@@ -55,5 +63,5 @@ def _tidied(values: dict[str, Any]) -> dict[str, Any]:
         if isinstance(value, dict):
             value = _tidied(value) or None
         if value is not None:
-            tidy[key] = round(value, 5) if isinstance(value, float) else value
+            tidy[key] = rounded(value)
     return tidy

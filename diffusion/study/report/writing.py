@@ -9,16 +9,20 @@ from matplotlib.figure import Figure
 from diffusion.core.files import write_bytes, write_json
 from diffusion.sources import Images
 from diffusion.study.publishing import publish
-from diffusion.study.report import charts, costs
+from diffusion.study.report import charts, costs, evidence
+from diffusion.study.report.answer import advice, sentence
 from diffusion.study.report.galleries import image_figures
 from diffusion.study.report.markdown import write_report
 from diffusion.study.report.results import Results
-from diffusion.study.report.style import rendered
+from diffusion.study.report.style import rendered, rendered_for_a_paper
 from diffusion.study.report.summary import summarise
 from diffusion.study.report.tables import make_tables
+from diffusion.study.report.verdicts import verdicts
 
 
-def write_results(results: Results, folder: Path, galleries: dict[str, dict[str, Images]]) -> None:
+def write_results(
+    results: Results, folder: Path, galleries: dict[str, dict[str, Images]], pdf: bool = False
+) -> None:
     tables = make_tables(results)
     figures = _charts(results, tables) | (image_figures(results, galleries) if galleries else {})
 
@@ -28,27 +32,35 @@ def write_results(results: Results, folder: Path, galleries: dict[str, dict[str,
             yield Path(f"{name}.csv"), text.encode()
         for name, figure in figures.items():
             yield Path(f"{name}.png"), rendered(figure)
+            if pdf:
+                yield Path(f"{name}.pdf"), rendered_for_a_paper(figure)
 
     publish(files(), Path("files.json"), folder / "plots")
     write_json(folder / "metrics/summary.json", summarise(results))
-    write_bytes(folder / "metrics/report.md", write_report(results).encode())
-    for comparison in results.comparisons:
-        print(f"{results.label(comparison.arm)} against {comparison.against}: {comparison.verdict}")
+    write_bytes(folder / "metrics/report.md", write_report(results, figures).encode())
+    found = verdicts(results)
+    for line in (*(sentence(results, verdict) for verdict in found), *advice(results, found)):
+        print(line)
     print(
         f"The report is {folder / 'metrics/report.md'}, and the figures are in {folder / 'plots'}."
     )
 
 
 def _charts(results: Results, tables: dict[str, pd.DataFrame]) -> dict[str, Figure]:
-    figures = {
-        "scores": charts.scores_figure(results),
-        "schedules": charts.schedules_figure(results, tables["schedules"]),
-        "loss": charts.loss_figure(results, tables["loss"]),
-    }
-    if results.values(next(iter(results.arms)), "class_shares"):
-        figures["classes"] = charts.classes_figure(results)
-    if not tables["denoising"].empty:
-        figures["denoising"] = charts.denoising_figure(results, tables["denoising"])
+    figures = {"scores": charts.scores_figure(results)}
+    if results.pairs:
+        figures["ratios"] = evidence.ratios_figure(results, verdicts(results))
+    if results.record.judges and all(
+        "examination" in got for got in results.record.judges.values()
+    ):
+        figures["examination"] = evidence.examination_figure(results.record.judges)
+    if results.class_judge:
+        figures["classes"] = charts.classes_figure(results, results.class_judge)
+    if results.record.study:
+        figures["schedules"] = charts.schedules_figure(results, tables["schedules"])
+        figures["loss"] = charts.loss_figure(results, tables["loss"])
+        if not tables["denoising"].empty:
+            figures["denoising"] = charts.denoising_figure(results, tables["denoising"])
     if results.budget_series:
         figures["budget"] = costs.budget_figure(results, tables["scores"])
     if "samplers" in tables:

@@ -1,0 +1,69 @@
+"""The report's account of what was compared."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from diffusion.settings import Arm
+from diffusion.study.report.results import Results
+from diffusion.study.report.text import escaped, table
+
+
+def what_was_compared(results: Results) -> Iterator[str]:
+    record, first = results.record, results.names[0]
+    name = (
+        f"{record.study.data.name}. " if record.study and record.study.data.name != "folder" else ""
+    )
+    rows = {"Data": name + escaped(" ".join(record.reading))}
+    if record.study:
+        rows |= _recipe(results.arms[first])
+        rows["Seeds"] = ", ".join(map(str, record.study.seeds))
+    else:
+        counts = ", ".join(f"{len(runs)} for {arm}" for arm, runs in record.runs.items())
+        rows["Sets"] = f"{counts}; {'paired by their order' if results.is_paired else 'unpaired'}"
+    yield table(["", f"For {first}" if record.study else ""], rows.items())
+    if len(results.arms) > 1:
+        differences = {
+            name: _differences(results.arms[first], arm) for name, arm in results.arms.items()
+        }
+        del differences[first]
+        yield table(["Arm", f"How it differs from {first}"], differences.items())
+    yield provenance(results)
+
+
+def _recipe(arm: Arm) -> dict[str, str]:
+    network, train = arm.network, arm.train
+    sampler, steps = arm.sample.solver(arm.T)
+    process = f"{arm.forward_process.name} tokens" if arm.levels else f"target {arm.target}"
+    return {
+        "Noise": f"{arm.schedule}{f', shifted {arm.shift:+g}' if arm.shift else ''}, T = {arm.T:,}",
+        "Network": f"{network.style} U-Net of widths {list(network.widths)}, {process}",
+        "Budget": f"{train.steps:,} steps of {train.batch_size} images, with {train.optimizer}",
+        "Sampler": f"{arm.sample.n:,} samples a run, in {steps or arm.T:,} steps"
+        + ("" if arm.levels else f" of {sampler}"),
+    }
+
+
+def _differences(first: Arm, arm: Arm) -> str:
+    theirs, ours = _flat(first.model_dump(mode="json")), _flat(arm.model_dump(mode="json"))
+    changed = (f"{key}: {value}" for key, value in ours.items() if theirs.get(key) != value)
+    return escaped("; ".join(changed)) or "in nothing"
+
+
+def _flat(values: dict[str, Any], prefix: str = "") -> dict[str, Any]:
+    flat: dict[str, Any] = {}
+    for key, value in values.items():
+        flat |= (
+            _flat(value, f"{prefix}{key}.") if isinstance(value, dict) else {prefix + key: value}
+        )
+    return flat
+
+
+def provenance(results: Results) -> str:
+    record = results.record
+    makers = [maker for runs in record.runs.values() for run in runs for maker in run["made_by"]]
+    used = {key: " and ".join(sorted({maker[key] for maker in makers})) for key in makers[0]}
+    commit = f" (commit {record.commit})" if record.commit else ""
+    return (
+        f"{'Made' if record.study else 'Scored'} by diffusion-study {used['version']}{commit} with "
+        f"torch {used['torch']}, on {used['device']} in {used['precision']}."
+    )
