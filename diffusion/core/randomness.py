@@ -91,7 +91,7 @@ class BrownianPath:
     """
 
     def __init__(self, seed: int, indices: range, device: torch.device | str = "cpu") -> None:
-        self._noise = lambda *key: SampleNoise(derive_seed(seed, "path", *key), indices, device)
+        self._seed, self._indices, self._device = seed, indices, device
         self._spans, self._bridges = self._noise("spans"), self._noise("bridges")
         self._knots = iter(_KNOTS)
         self._at = -math.inf
@@ -115,6 +115,9 @@ class BrownianPath:
             piece = self._advance(high, high - low, shape, dtype)
             total.add_(piece, alpha=_std(start, self._at) / _std(low, high))
         return total
+
+    def _noise(self, key: str | float) -> SampleNoise:
+        return SampleNoise(derive_seed(self._seed, "path", key), self._indices, self._device)
 
     def _advance(
         self, goal: float, step: float, shape: tuple[int, ...], dtype: torch.dtype
