@@ -1,8 +1,12 @@
 """Image files read as a viewer shows them."""
 
+import struct
+import zlib
+
 import numpy as np
 import pytest
 from PIL import Image
+from PIL.PngImagePlugin import putchunk
 
 from diffusion.core.errors import StudyError
 from diffusion.sources import read_images
@@ -67,6 +71,22 @@ def test_twelve_bits_in_sixteen_beside_a_preview(tmp_path):
     assert np.array_equal(
         read_images(tmp_path, 8, value_range=(0, 4095)).images[0, ..., 0], GREY[0]
     )
+
+
+def test_twelve_bits_of_colour_in_sixteen_are_refused(tmp_path):
+    def save(values):
+        rows = b"".join(b"\0" + row.astype(">u2").tobytes() for row in values)
+        with (tmp_path / "a.png").open("wb") as file:
+            file.write(b"\x89PNG\r\n\x1a\n")
+            putchunk(file, b"IHDR", struct.pack(">2I5B", 32, 32, 16, 2, 0, 0, 0))
+            putchunk(file, b"IDAT", zlib.compress(rows))
+            putchunk(file, b"IEND")
+
+    save(PICTURE * np.uint16(257))
+    assert np.array_equal(read_picture(tmp_path / "a.png", 32), PICTURE)
+    save(PICTURE * np.uint16(16))
+    with pytest.raises(StudyError, match="a depth of 12 bits"):
+        read_picture(tmp_path / "a.png", 32)
 
 
 def test_pictures_of_zero_and_one(tmp_path):

@@ -21,12 +21,14 @@ def text(rows, header=None, separator=","):
 
 CLEAN = text(ROWS, ["label", *PIXELS])
 FLOATS = text([[int(row[0]), *row[1:] / 255] for row in ROWS], ["label", *PIXELS], ";")
+BY_NAME = np.argsort(["label", *PIXELS])
 FORMS = {
     "Kaggle": CLEAN,
     "rows and columns": text(ROWS, ["label", *(f"{i}x{j}" for i in range(8) for j in range(8))]),
     "no header": text(ROWS),
     "no header, label last": text(np.roll(ROWS, -1, 1)),
     "label last": text(np.roll(ROWS, -1, 1), [*PIXELS, "character"]),
+    "sorted as text": text(ROWS[:, BY_NAME], list(np.array(["label", *PIXELS])[BY_NAME])),
     "pandas": text([[i, *row] for i, row in enumerate(ROWS)], ["", "Label", *range(64)]),
     "savetxt": text([[f"{x:.18e}" for x in row] for row in ROWS], separator=" "),
     "tabs": CLEAN.replace(",", "\t"),

@@ -120,12 +120,10 @@ def pieces_among(
     if are_files and not any(IMAGE_WORDS & set(words(name)) for name in shaped):
         named = shaped
     pieces, used = [], {"format_version", "trajectory", "reading"}
-    for name in named or shaped:
-        check_limits(arrays[name].shape[0], 1)
-        partner, labels = _labels_name(name, arrays), None
-        if partner is not None:
-            labels = _labels(arrays[partner], arrays[name].shape[0])
-        used |= {name} if labels is None or partner is None else {name, partner}
+    for name, partner in _partners(named or shaped, arrays).items():
+        check_limits(count := arrays[name].shape[0], 1)
+        labels = _labels(arrays[partner], count) if partner else None
+        used |= {name, partner} if partner and labels is not None else {name}
         piece = array_piece(arrays[name], name, labels)
         pieces.append(replace(piece, is_own="format_version" in arrays))
     if unused := [name for name in arrays if name not in used]:
@@ -137,18 +135,21 @@ def _is_labels(name: str) -> bool:
     return bool(LABEL_WORDS & set(words(name))) and not IMAGE_WORDS & set(words(name)) - {"data"}
 
 
-def _labels_name(images_name: str, arrays: Mapping[str, StoredArray]) -> str | None:
-    if unnamed := re.fullmatch(r"arr_(\d+)", images_name):
-        following = arrays.get(name := f"arr_{int(unnamed[1]) + 1}")
-        fits = following and following.shape[:1] == arrays[images_name].shape[:1]
-        return name if fits else None
+def _partners(images: list[str], arrays: Mapping[str, StoredArray]) -> dict[str, str | None]:
+    """The name of the labels of each array of images. `arr_1` labels `arr_0`."""
 
     def identity(name: str) -> object:
         rest = [word for word in subject(name) if word not in LABEL_WORDS | {"fine"}]
         return part_named(name), tuple(rest), tuple(re.findall(r"\d+", name))
 
+    def partner(name: str) -> str | None:
+        if unnamed := re.fullmatch(r"arr_(\d+)", name):
+            array = arrays.get(following := f"arr_{int(unnamed[1]) + 1}")
+            return following if array and array.shape[:1] == arrays[name].shape[:1] else None
+        return offered.get(identity(name)) or offered.get((part_named(name), (), ()))
+
     offered = {identity(name): name for name in reversed(list(arrays)) if _is_labels(name)}
-    return offered.get(identity(images_name)) or offered.get((part_named(images_name), (), ()))
+    return {name: partner(name) for name in images}
 
 
 def _labels(array: StoredArray, count: int) -> Texts | None:

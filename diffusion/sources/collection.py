@@ -10,6 +10,7 @@ from PIL import Image
 
 from diffusion.core.errors import StudyError
 from diffusion.sources.archives import Images
+from diffusion.sources.names import as_text
 from diffusion.sources.stored_arrays import MAX_BYTES, Array
 
 MAX_IMAGES = 1_000_000
@@ -83,4 +84,4 @@ def as_labels(values: Array) -> Texts:
         return np.char.decode(values, "utf-8", "backslashreplace")
     if values.dtype.kind == "f":
         return np.array(["" if np.isnan(x) else f"{x:.15g}" for x in values.tolist()], str)
-    return np.array([str(value) for value in values.tolist()], str)
+    return np.array([as_text(str(value)) for value in values.tolist()], str)

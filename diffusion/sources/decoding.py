@@ -37,6 +37,7 @@ class Decoder:
         # Deep pictures wait, already small, until the range of all of their type is known.
         self._waiting: dict[_Type, list[tuple[int, Array, bool]]] = defaultdict(list)
         self._extents: dict[_Type, Extent] = {}
+        self._colour_peaks: list[int] = []
 
     def decode(self, pieces: Sequence[Piece]) -> Images:
         arrays = [piece for piece in pieces if isinstance(piece, ArrayPiece)]
@@ -63,6 +64,8 @@ class Decoder:
         shape = (-1, self.size, self.size, self._channels)
         images = np.frombuffer(self._content, np.uint8).reshape(shape)
         self._fill_in_waiting(images)
+        if self.given != (0, 2**16 - 1):
+            ranges.refuse_shallow_colour(self._colour_peaks, self.source)
         self.notes += [
             note.format(count=self._counts[key])
             for key, note in _NOTES.items()
@@ -114,11 +117,14 @@ class Decoder:
     def _add_page(self, name: str, page: Image.Image) -> None:
         values, is_negative = pictures.deep_values(page), pictures.is_negative(page)
         if values is None:
+            if pictures.has_deep_colour(page):
+                self._colour_peaks.append(int(np.asarray(page)[..., :3].max()))
             page = self._flattened(pictures.upright(page))
+            # A wider range is meant for the deep files, and not for a preview among them.
             if self.given and self.given[0] >= 0 and 1 < self.given[1] < 255:
                 page = Image.fromarray(ranges.scaled(np.asarray(page), self.given))
             # One pixel is enough to show that most pictures are not of 0 and 1.
-            if max(page.crop((0, 0, 1, 1)).tobytes()) > 1 or np.asarray(page).max() != 1:
+            if page.getpixel((0, 0)) not in ((0, 0, 0), (1, 1, 1)) or np.asarray(page).max() != 1:
                 self._append(page)
                 return
             values, is_negative = np.asarray(page).max(-1), False

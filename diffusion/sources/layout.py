@@ -96,7 +96,7 @@ def _inferred_parts(pieces: Sequence[Piece]) -> list[tuple[str, int | None]]:
 def _parts_among(names: Sequence[str]) -> dict[str, str] | None:
     """The part of each name of one level, if the level is a split. Loose images are named ""."""
     parts = {name: part for name in names if (part := part_named(name))}
-    held_out = [name for name in parts if parts[name] != "train"]
+    held_out = {name for name in parts if parts[name] != "train"}
     others = [name for name in names if name not in parts]
     if len(names) < 2 or not parts:
         return None
@@ -106,7 +106,7 @@ def _parts_among(names: Sequence[str]) -> dict[str, str] | None:
         rest = {name: "train" for name in others if not subject(name)}
         trained = {subject(name) for name in parts}
     # `seg_test` goes with `seg_train`, but `test tube` does not go with `bullet train`.
-    if len(rest) == len(others) and all(subject(name) in {(), *trained} for name in held_out):
+    if len(rest) == len(others) and {subject(name) for name in held_out} <= {(), *trained}:
         return parts | rest if held_out or any(rest) else None
     if any(not subject(name) for name in held_out) or (held_out and len(others) <= len(parts)):
         _refuse([name for name in names if name])

@@ -1,6 +1,7 @@
 """Image files of any common kind, and open images, as squares."""
 
 import io
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -68,6 +69,12 @@ def deep_values(picture: Image.Image) -> Array | None:
         length = -(-tags[_Tag.BitsPerSample][0] // 8)
         return values.astype(f"{'i' if is_signed else 'u'}{length}")
     return values.astype(values.dtype.newbyteorder("="))
+
+
+def has_deep_colour(picture: Image.Image) -> bool:
+    """Of 16-bit colour, Pillow keeps the top 8 bits. Only an image not yet loaded can tell."""
+    tiles = getattr(picture, "tile", ())
+    return picture.mode in ("RGB", "RGBA") and bool(tiles and re.search(";16[BLN]", str(tiles[0])))
 
 
 def is_negative(picture: Image.Image) -> bool:

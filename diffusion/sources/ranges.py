@@ -85,10 +85,17 @@ def describe(dtype: np.dtype[np.generic], ends: Range) -> list[str]:
 
 
 def refuse_if_dim(images: Images, source: object) -> None:
-    """Pillow keeps the top 8 bits of 16-bit colour, so 12 bits in 16 arrive as 0 to 15."""
     peaks = images.max((1, 2, 3))
     if len(lit := peaks[peaks > 0]) and (peak := np.quantile(lit, 0.9, method="lower")) < 32:
         raise StudyError(
             f"{source}: in nine images of ten the brightest pixel is {peak} of 255 or less, as "
-            f"when a depth of 4 bits is stored in 8, or 12-bit colour in 16; {HOW_TO_SETTLE}"
+            f"when a depth of 4 bits is stored in 8; {HOW_TO_SETTLE}"
+        )
+
+
+def refuse_shallow_colour(top_byte_peaks: list[int], source: object) -> None:
+    if (lit := [peak for peak in top_byte_peaks if peak]) and (typical := np.median(lit)) < 64:
+        raise StudyError(
+            f"{source}: the 16-bit colour files use a depth of {8 + int(typical).bit_length()} "
+            "bits, and only the top 8 of 16 are read; scale them to 8 or 16 bits"
         )

@@ -32,11 +32,12 @@ _Opener = Callable[[], AbstractContextManager[IO[bytes]]]
 
 @contextmanager
 def naming_damage(path: Path, *others: type[Exception]) -> Iterator[None]:
+    faults: tuple[type[Exception], ...] = (*_DAMAGE, *others)
     try:
         yield
     except StudyError:
         raise
-    except (*_DAMAGE, *others) as error:
+    except faults as error:
         cause = " ".join(str(error).split())[:200] or "it ends early"
         raise StudyError(f"cannot read {path}: {cause}") from error
 
@@ -76,8 +77,8 @@ def in_memory(path: Path, values: Array) -> StoredArray:
 
 
 def open_npy(path: Path) -> StoredArray:
-    with naming_damage(path):
-        return _from_npy_header(path, lambda: path.open("rb"), path.stat().st_size)
+    with naming_damage(path), path.open("rb") as file:
+        return _from_npy_header(path, file, path.stat().st_size, lambda: path.open("rb"))
 
 
 def open_npz(path: Path) -> dict[str, StoredArray]:
@@ -90,10 +91,12 @@ def open_npz(path: Path) -> dict[str, StoredArray]:
         members = archive.infolist()
         if not all(member.filename.endswith(".npy") for member in members):
             raise ValueError("it is damaged, or is a zip of other files than arrays")
-        return {
-            member.filename[:-4]: _from_npy_header(path, partial(opened, member), member.file_size)
-            for member in members
-        }
+        arrays = {}
+        for member in members:
+            with archive.open(member) as file:
+                array = _from_npy_header(path, file, member.file_size, partial(opened, member))
+            arrays[member.filename.removesuffix(".npy")] = array
+        return arrays
 
 
 def open_idx(path: Path) -> StoredArray:
@@ -129,13 +132,12 @@ def open_mat(path: Path) -> dict[str, StoredArray]:
     return arrays
 
 
-def _from_npy_header(path: Path, opened: _Opener, size: int) -> StoredArray:
+def _from_npy_header(path: Path, file: IO[bytes], size: int, opened: _Opener) -> StoredArray:
     npy = np.lib.format
-    with opened() as file:
-        is_first_version = npy.read_magic(file) == (1, 0)
-        read_header = npy.read_array_header_1_0 if is_first_version else npy.read_array_header_2_0
-        shape, by_columns, dtype = read_header(file)
-        start = file.tell()
+    is_first_version = npy.read_magic(file) == (1, 0)
+    read_header = npy.read_array_header_1_0 if is_first_version else npy.read_array_header_2_0
+    shape, by_columns, dtype = read_header(file)
+    start = file.tell()
     # A zip's checksum is tested only at its last byte, so the values must end exactly there.
     claimed = math.prod(shape) * dtype.itemsize
     if not dtype.hasobject and claimed != size - start:

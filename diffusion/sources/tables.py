@@ -13,12 +13,13 @@ import pandas as pd
 
 from diffusion.core.errors import StudyError
 from diffusion.sources.arrays import array_piece, flat_shape
-from diffusion.sources.collection import ArrayPiece, NoImages, Texts, check_limits
+from diffusion.sources.collection import ArrayPiece, NoImages, Texts, as_labels, check_limits
 from diffusion.sources.names import LABEL_WORDS, SPLIT_WORDS, listed, words
 from diffusion.sources.stored_arrays import Array, in_memory, naming_damage
 
 _FEWEST_PIXELS = 64
 _NUMBER = re.compile(r"[-+]?[\d.,]+(e[-+]?\d+)?", re.I)
+_WHOLE = re.compile(r"^(-?\d+)[.,]0*$")
 _ROW_NAMES = {"", "id", "index", "unnamed", "row", "file", "filename", "name", "path"}
 
 
@@ -40,7 +41,7 @@ def csv_pieces(path: Path, notes: list[str]) -> list[ArrayPiece]:
         else:
             values, labels, texts, split = *_read_unnamed(path, table, notes), {}, None
     if labels is not None:
-        labels = np.array([re.sub(r"^(-?\d+)[.,]0*$", r"\1", label) for label in labels.tolist()])
+        labels = as_labels(np.array([_WHOLE.sub(r"\1", label) for label in labels.tolist()]))
     if split is None:
         return [array_piece(in_memory(path, values), "", labels)]
     parts = {str(part): texts[split] == part for part in np.unique(texts[split])}
@@ -98,6 +99,9 @@ def _named_columns(
             f"{path} has {len(pixels):,} numbered columns, such as pixel0, and no square image "
             "has as many values; is one of them the label? Then name it label"
         )
+    numbers = {index: re.findall(r"\d+", header[index]) for index in pixels}
+    if len({patterns[index] for index in pixels}) == 1 and len(numbers[pixels[0]]) == 1:
+        pixels.sort(key=lambda index: int(numbers[index][0]))  # Some tools put 10 before 2.
     rest = {
         index: name for index, name in enumerate(header) if sizes[patterns[index]] < _FEWEST_PIXELS
     }
@@ -188,7 +192,7 @@ def _read(
 
 def _numbers(path: Path, table: _Table, rows: pd.DataFrame, pixels: list[int]) -> Array:
     cells = rows[pixels]
-    worded = [column for column, kind in cells.dtypes.items() if kind.kind not in "iuf"]
+    worded = [i for i, dtype in zip(pixels, cells.dtypes, strict=True) if dtype.kind not in "iuf"]
     if worded:
         spelt = cells[worded].astype(str).replace(re.escape(table.decimal), ".", regex=True)
         cells = cells.copy()
