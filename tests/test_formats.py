@@ -176,6 +176,7 @@ def test_cifar10_records(tmp_path, rng, monkeypatch):
         ({"images": GREY, "labels": np.arange(5)}, "one label for each image"),
         ({"images": GREY, "labels": np.arange(800)}, "800 classes for 800 images"),
         ({"x_val": GREY[:400], "x_test": GREY[400:]}, "no training part"),
+        ({"images": GREY[:600], "kept_back": GREY[600:]}, r"data\.splits"),
         ({"a": GREY, "b": GREY}, r"data\.splits"),
         ({"images": np.ones((600, 70))}, r"it has images \(600, 70\)"),
         ({"images": np.array([{}])}, "plain arrays"),

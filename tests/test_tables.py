@@ -37,6 +37,7 @@ FORMS = {
     "Excel": "\ufeff" + CLEAN.replace(",", ";").replace("\n", "\r\n"),
     "decimal commas": FLOATS.replace(".", ","),
     "title": "Digits, 2024" + "," * 63 + "\n\n" + CLEAN,
+    "title with a stray quote": '"Digits\n' + CLEAN,
     "empty rows": CLEAN.replace("\n", "\n\n" + "," * 64 + "\n", 5) + "Exported today\n",
     "trailing commas": text(ROWS).replace("\n", ",\n"),
 }

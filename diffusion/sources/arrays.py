@@ -119,6 +119,14 @@ def pieces_among(
     named = [name for name in shaped if IMAGE_WORDS & set(words(name)) or not subject(name)]
     if are_files and not any(IMAGE_WORDS & set(words(name)) for name in shaped):
         named = shaped
+    # But more images of the same shape, and not one for each, may be a part under an odd name.
+    shapes = {arrays[name].shape for name in named}
+    alike = {shape[1:] for shape in shapes}
+    named += [
+        name
+        for name in shaped
+        if (shape := arrays[name].shape) not in shapes and shape[1:] in alike and shape[0] > 1
+    ]
     pieces, used = [], {"format_version", "trajectory", "reading"}
     for name, partner in _partners(named or shaped, arrays).items():
         check_limits(count := arrays[name].shape[0], 1)
@@ -126,6 +134,8 @@ def pieces_among(
         used |= {name, partner} if partner and labels is not None else {name}
         piece = array_piece(arrays[name], name, labels)
         pieces.append(replace(piece, is_own="format_version" in arrays))
+    if pieces[1:] and not all(part_named(*piece.place) for piece in pieces) and not are_files:
+        notes.append(f"Arrays that were read: {listed(piece.place[0] for piece in pieces)}.")
     if unused := [name for name in arrays if name not in used]:
         notes.append(f"Arrays that were not used: {listed(unused)}.")
     return pieces

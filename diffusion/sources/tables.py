@@ -5,6 +5,8 @@ import gzip
 import itertools
 import re
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, NamedTuple
 
@@ -158,13 +160,14 @@ def _read(
     """The pixel columns as numbers, and the others as text."""
     others = sorted(set(range(table.width)) - set(pixels))
     blocks, texts, count, remarks = [], [], 0, 0
-    with _open(path) as file:
+    with _open(path) as file, _counting_lines_from(path, table.skipped):
+        for _ in range(table.skipped):  # `skiprows` would heed a stray quote in a title.
+            file.readline()
         # A row that is too long fills the one spare column, where it is noticed.
         for chunk in pd.read_csv(
             file,
             sep=table.separator,
             decimal=table.decimal,
-            skiprows=table.skipped,
             names=range(table.width + 1),
             index_col=False,
             dtype=dict.fromkeys(others, str),
@@ -188,6 +191,16 @@ def _read(
         notes.append(f"Left out: {remarks:,} rows of text with no pixels.")
     text = pd.concat(texts)
     return np.concatenate(blocks), {i: np.char.strip(text[i].to_numpy(str)) for i in others}
+
+
+@contextmanager
+def _counting_lines_from(path: Path, skipped: int) -> Iterator[None]:
+    try:
+        yield
+    except pd.errors.ParserError as error:
+        if not (line := re.search(r"fields in line (\d+)", str(error))):
+            raise
+        raise StudyError(f"{path}: line {skipped + int(line[1])} has too many columns") from error
 
 
 def _numbers(path: Path, table: _Table, rows: pd.DataFrame, pixels: list[int]) -> Array:
