@@ -5,6 +5,8 @@ import gzip
 import itertools
 import re
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, NamedTuple
 
@@ -13,12 +15,13 @@ import pandas as pd
 
 from diffusion.core.errors import StudyError
 from diffusion.sources.arrays import array_piece, flat_shape
-from diffusion.sources.collection import ArrayPiece, NoImages, Texts, check_limits
+from diffusion.sources.collection import ArrayPiece, NoImages, Texts, as_labels, check_limits
 from diffusion.sources.names import LABEL_WORDS, SPLIT_WORDS, listed, words
 from diffusion.sources.stored_arrays import Array, in_memory, naming_damage
 
 _FEWEST_PIXELS = 64
 _NUMBER = re.compile(r"[-+]?[\d.,]+(e[-+]?\d+)?", re.I)
+_WHOLE = re.compile(r"^(-?\d+)[.,]0*$")
 _ROW_NAMES = {"", "id", "index", "unnamed", "row", "file", "filename", "name", "path"}
 
 
@@ -40,7 +43,7 @@ def csv_pieces(path: Path, notes: list[str]) -> list[ArrayPiece]:
         else:
             values, labels, texts, split = *_read_unnamed(path, table, notes), {}, None
     if labels is not None:
-        labels = np.array([re.sub(r"^(-?\d+)[.,]0*$", r"\1", label) for label in labels.tolist()])
+        labels = as_labels(np.array([_WHOLE.sub(r"\1", label) for label in labels.tolist()]))
     if split is None:
         return [array_piece(in_memory(path, values), "", labels)]
     parts = {str(part): texts[split] == part for part in np.unique(texts[split])}
@@ -98,6 +101,9 @@ def _named_columns(
             f"{path} has {len(pixels):,} numbered columns, such as pixel0, and no square image "
             "has as many values; is one of them the label? Then name it label"
         )
+    numbers = {index: re.findall(r"\d+", header[index]) for index in pixels}
+    if len({patterns[index] for index in pixels}) == 1 and len(numbers[pixels[0]]) == 1:
+        pixels.sort(key=lambda index: int(numbers[index][0]))  # Some tools put 10 before 2.
     rest = {
         index: name for index, name in enumerate(header) if sizes[patterns[index]] < _FEWEST_PIXELS
     }
@@ -154,13 +160,14 @@ def _read(
     """The pixel columns as numbers, and the others as text."""
     others = sorted(set(range(table.width)) - set(pixels))
     blocks, texts, count, remarks = [], [], 0, 0
-    with _open(path) as file:
+    with _open(path) as file, _counting_lines_from(path, table.skipped):
+        for _ in range(table.skipped):  # `skiprows` would heed a stray quote in a title.
+            file.readline()
         # A row that is too long fills the one spare column, where it is noticed.
         for chunk in pd.read_csv(
             file,
             sep=table.separator,
             decimal=table.decimal,
-            skiprows=table.skipped,
             names=range(table.width + 1),
             index_col=False,
             dtype=dict.fromkeys(others, str),
@@ -186,9 +193,19 @@ def _read(
     return np.concatenate(blocks), {i: np.char.strip(text[i].to_numpy(str)) for i in others}
 
 
+@contextmanager
+def _counting_lines_from(path: Path, skipped: int) -> Iterator[None]:
+    try:
+        yield
+    except pd.errors.ParserError as error:
+        if not (line := re.search(r"fields in line (\d+)", str(error))):
+            raise
+        raise StudyError(f"{path}: line {skipped + int(line[1])} has too many columns") from error
+
+
 def _numbers(path: Path, table: _Table, rows: pd.DataFrame, pixels: list[int]) -> Array:
     cells = rows[pixels]
-    worded = [column for column, kind in cells.dtypes.items() if kind.kind not in "iuf"]
+    worded = [i for i, dtype in zip(pixels, cells.dtypes, strict=True) if dtype.kind not in "iuf"]
     if worded:
         spelt = cells[worded].astype(str).replace(re.escape(table.decimal), ".", regex=True)
         cells = cells.copy()
