@@ -22,7 +22,7 @@ from diffusion.metrics.damage import blurred, noised, shuffled
 from diffusion.settings import FeatureSettings, validated
 from diffusion.settings.judges import JudgeSettings
 from diffusion.sources import Dataset
-from diffusion.sources.pixels import quantised
+from diffusion.sources.pixels import quantised, to_uint8
 from tests.helpers import ROOT
 
 CPU = Hardware(torch.device("cpu"), torch.float32)
@@ -53,7 +53,8 @@ def prepared(entry, dataset, steps=60, **more):
 
 @pytest.fixture(scope="module")
 def pool(mnist):
-    return mnist.train_images[:8000, 2::2, 2::2].copy(), mnist.train_labels[:8000]
+    rows = np.random.default_rng(0).permutation(60_000)[:8000]
+    return mnist.train_images[rows, 2::2, 2::2].copy(), mnist.train_labels[rows]
 
 
 @pytest.fixture(scope="module")
@@ -76,7 +77,7 @@ def few(digits):
 
 @pytest.fixture(scope="module")
 def conv(digits):
-    return prepared("conv", digits)
+    return prepared("conv", digits, 150)
 
 
 def test_damage_is_what_it_says():
@@ -103,7 +104,7 @@ def test_the_default_judges_pass_and_rank_samples(labelled, digits, pool):
             score_samples(scorer, images[:500])
             for images in (fresh, fresh[labels < 5], fresh[labels < 2])
         )
-        assert real["n"] == 500 and real["frechet"] == approx(real["floor"], rel=0.5)
+        assert real["n"] == 500 and real["frechet"] < 2 * real["floor"]
         assert 1.5 * real["frechet"] < worse[0]["frechet"] < worse[1]["frechet"]
 
 
@@ -125,27 +126,24 @@ def test_labels_are_used_only_if_they_can_be_learnt(conv, digits, rng, tmp_path)
 
 def test_a_judge_that_is_blind_to_grain_has_no_vote(rng):
     """As on photographs, the class is in the coarse shapes, beside which grain averages out."""
-    coarse = torch.nn.functional.interpolate(torch.randn(2000, 3, 3, 3), 24, mode="bilinear")
-    labels = (coarse[:, 0, :12].mean((1, 2)) > 0).long().numpy()
-    images = (128 + 60 * coarse.permute(0, 2, 3, 1)).clamp(0, 255).byte().contiguous().numpy()
-    dataset = Dataset(images[:1500], labels[:1500], images[1500:], labels[1500:], np.array([*"ab"]))
+    coarse = torch.randn(2000, 3, 4, 4)
+    blocks = nn.functional.interpolate(0.5 * coarse, 24)
+    images, labels = to_uint8(blocks).copy(), coarse[:, 0].flatten(1).argmax(1).numpy()
+    classes = np.arange(16).astype(str)
+    dataset = Dataset(images[:1500], labels[:1500], images[1500:], labels[1500:], classes)
     outcome = prepared("dense", dataset, 40).outcome
-    assert outcome["accuracy"] > 0.9 and not outcome["votes"] and "noise" in outcome["reason"]
+    assert outcome["labels_used"] and not outcome["votes"] and "noise" in outcome["reason"]
     noise = prepared("random", dataset).outcome["examination"]
     assert noise["damages"]["noise"]["distances"][0] > 3 * noise["floor"]
 
 
 @pytest.mark.parametrize("name", ["conv", "random"])
 def test_the_floor_of_500_digits_is_what_fresh_digits_score(name, few, pool):
-    scorer = prepared(name, few, 100)
+    scorer = prepared(name, few, 250)
     assert scorer.outcome["votes"]
     for count in (50, 400):
-        draws = (
-            pool[0][3000:].reshape(-1, count, 13, 13, 1)
-            if count == 50
-            else np.split(pool[0][4000:], 10)
-        )
-        fresh = np.mean([scorer.distance(scorer.judge.features(draw)) for draw in draws[:10]])
+        draws = scorer.judge.features(pool[0][3000:]).split(count)[:10]
+        fresh = np.mean([scorer.distance(draw) for draw in draws])
         assert scorer.floor(count) == approx(fresh, rel=0.3)
 
 

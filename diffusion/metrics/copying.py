@@ -60,7 +60,7 @@ def nearest_pairs(
 
 def _checked(images: Images) -> Images:
     order = torch.randperm(len(images), generator=seeded_generator("copying"))
-    return images[order[:MOST_CHECKED].sort().values.numpy()]
+    return images.take(order[:MOST_CHECKED].sort().values.numpy(), axis=0)
 
 
 def _flagged(ratios: Tensor) -> float:

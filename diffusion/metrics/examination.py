@@ -2,7 +2,8 @@
 
 from collections.abc import Callable
 from itertools import pairwise
-from statistics import fmean
+from operator import le
+from statistics import fmean, stdev
 from typing import Any
 
 import torch
@@ -25,7 +26,8 @@ DROPPED_SHARES = (0.25, 0.5)
 MILDEST, HARSHEST = 0.5, 3
 # The floor is always that of two sets of this size, so that the bar is the same for any dataset.
 FLOOR_IMAGES = 4096
-_DAMAGED_IMAGES, _MODES = 1024, 10
+_DAMAGED_IMAGES, _MODES, _DRAWS = 1024, 10, 6
+_Result = dict[str, list[float]]
 
 
 def examine(judge: Judge, images: Images, labels: Labels, features: Tensor) -> dict[str, Any]:
@@ -35,51 +37,62 @@ def examine(judge: Judge, images: Images, labels: Labels, features: Tensor) -> d
     and a few hundred images tell as much about the judge as thousands.
     """
     with seeded("examination"):
-        bias = sampling_bias(features)
-        originals, distances = Moments.of(features[:_DAMAGED_IMAGES]), {}
+        biases = sampling_biases(features)
+        floor, spread = (2 * measure(biases) / FLOOR_IMAGES for measure in (fmean, stdev))
+        originals, damages = Moments.of(features[:_DAMAGED_IMAGES]), {}
         for name, (damage, degrees) in DAMAGES.items():
             harmed = (judge.features(damage(images[:_DAMAGED_IMAGES], d)) for d in degrees)
-            distances[name] = degrees, [Moments.of(each).distance(originals) for each in harmed]
-        points = thumbnails(images)
-        modes = torch.tensor(labels) if labels_show(points, labels) else clusters(points, _MODES)
-        distances["dropped modes"] = DROPPED_SHARES, _without_modes(features, modes, bias)
-    floor = 2 * bias / FLOOR_IMAGES
-    faults = [fault for name, (_, d) in distances.items() if (fault := _fault(name, d, floor))]
+            distances = [Moments.of(each).distance(originals) for each in harmed]
+            damages[name] = _result(degrees, distances, floor)
+        distances = _without_modes(features, _modes(images, labels), fmean(biases))
+    # What is left is still real, so this damage is small beside the floor of many features.
+    # That floor is also steady, and less is needed to stand clear of it.
+    margin = min(max(4 * spread, floor / 5), floor)
+    damages["dropped modes"] = _result(DROPPED_SHARES, distances, margin)
+    faults = [fault for name, result in damages.items() if (fault := _fault(name, result))]
     return {
         "votes": not faults,
         "reason": "; ".join(faults) or None,
-        "examination": {
-            "floor": floor,
-            "damages": {
-                name: {"degrees": list(degrees), "distances": found}
-                for name, (degrees, found) in distances.items()
-            },
-        },
+        "examination": {"floor": floor, "damages": damages},
     }
 
 
-def sampling_bias(features: Tensor) -> float:
-    """The c for which two sets of N and M such images lie about c·(1/N + 1/M) apart."""
-    halves = (features[torch.randperm(len(features))].chunk(2) for _ in range(6))
-    return fmean(Moments.of(a).distance(Moments.of(b)) for a, b in halves) * len(features) / 4
+def sampling_biases(features: Tensor) -> list[float]:
+    """Draws of the c for which two sets of N and M such images lie about c·(1/N + 1/M) apart."""
+    halves = (features[torch.randperm(len(features))].chunk(2) for _ in range(_DRAWS))
+    return [Moments.of(a).distance(Moments.of(b)) * len(features) / 4 for a, b in halves]
+
+
+def _modes(images: Images, labels: Labels) -> Tensor:
+    """The classes, if they are few, well filled and visible; otherwise clusters of thumbnails.
+
+    Half of a hundred classes look much like the other half, so dropping them is little damage.
+    """
+    points, count = thumbnails(images), len(set(labels.tolist()))
+    if count <= min(_MODES, len(images) // 100) and labels_show(points, labels):
+        return torch.tensor(labels)
+    return clusters(points, _MODES)
 
 
 def _without_modes(features: Tensor, modes: Tensor, bias: float) -> list[float]:
     """Whole modes go first. What dropping as many images at random would score is taken off."""
-    order = torch.randperm(int(modes.max()) + 1)[modes].argsort(stable=True)
-    whole, counts = Moments.of(features), [round(len(order) * (1 - s)) for s in DROPPED_SHARES]
-    return [
-        max(
-            Moments.of(features[order[:kept]]).distance(whole) - bias * (1 / kept - 1 / len(order)),
-            0,
-        )
-        for kept in counts
-    ]
+    whole, total, distances = Moments.of(features), len(features), []
+    ranks = [torch.randperm(int(modes.max()) + 1) for _ in range(_DRAWS)]
+    for kept in (round(total * (1 - share)) for share in DROPPED_SHARES):
+        parts = (features[rank[modes].argsort(stable=True)[:kept]] for rank in ranks)
+        found = fmean(Moments.of(part).distance(whole) for part in parts)
+        distances.append(max(found - bias * (1 / kept - 1 / total), 0.0))
+    return distances
 
 
-def _fault(damage: str, distances: list[float], floor: float) -> str | None:
-    if distances[0] <= MILDEST * floor or distances[-1] <= HARSHEST * floor:
+def _result(degrees: tuple[float, ...], distances: list[float], margin: float) -> _Result:
+    needed = [MILDEST * margin] * (len(degrees) - 1) + [HARSHEST * margin]
+    return {"degrees": list(degrees), "distances": distances, "needed": needed}
+
+
+def _fault(damage: str, result: _Result) -> str | None:
+    if any(map(le, result["distances"], result["needed"])):
         return f"does not tell {damage} clearly from the floor"
-    if any(milder >= harsher for milder, harsher in pairwise(distances)):
+    if any(milder >= harsher for milder, harsher in pairwise(result["distances"])):
         return f"ranks degrees of {damage} out of order"
     return None

@@ -15,7 +15,7 @@ from diffusion.core.hardware import Hardware
 from diffusion.core.randomness import seeded, seeded_generator
 from diffusion.core.tensor_files import TensorFormat
 from diffusion.metrics.distances import Moments
-from diffusion.metrics.examination import examine, sampling_bias
+from diffusion.metrics.examination import examine, sampling_biases
 from diffusion.metrics.judge_training import spare_rows, train_judge
 from diffusion.metrics.judges import Judge
 from diffusion.settings.judges import JudgeSettings
@@ -76,7 +76,7 @@ class Scorer:
     def _floor(self, count: int, levels: int | None) -> float:
         if self.outcome is None:
             reference = self.reference(levels)
-            return sampling_bias(reference) * (1 / count + 1 / len(reference))
+            return fmean(sampling_biases(reference)) * (1 / count + 1 / len(reference))
         spare = self.real("spare", levels)
         if count <= len(spare):
             draws = spare.split(count)[: min(len(spare) // count, _FLOOR_DRAWS)]
