@@ -17,8 +17,7 @@ from benchmarks.ratios import JUDGES, Entry, ratios
 from benchmarks.timing import RESULTS, best_time, describe, timed, timed_rounds
 from diffusion.core.files import write_bytes, write_json
 from diffusion.core.hardware import choose_hardware, dedicate_process
-from diffusion.metrics import nearest_distances
-from diffusion.metrics import prepare_judge
+from diffusion.metrics import nearest_distances, prepare_judge
 from diffusion.metrics.sample_scores import score_samples
 from diffusion.models import ImageModel, build_model
 from diffusion.sampling import generate

@@ -113,7 +113,7 @@ class _Pool:
         sound[np.isin(self.trainings, self.trainings[[a, b]])] = False
         for arm, training in enumerate(self.trainings):
             sound[arm] &= ~sound[:arm][self.trainings[:arm] == training].any(0)
-        return sound
+        return np.asarray(sound)
 
     def lend(self, own: Gap, a: int, b: int) -> Gap:
         """Add degrees of freedom. The variance may rise to the pool's, and never falls to it."""

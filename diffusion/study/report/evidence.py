@@ -60,27 +60,23 @@ def _interval(
 
 
 def examination_figure(outcomes: dict[str, dict[str, Any]]) -> Figure:
-    """Each judge's distances are in units of its own bar, so that all share one axis."""
+    """Each judge's distances are in units of what it needs to pass, so that all share one axis."""
     damages = next(iter(outcomes.values()))["examination"]["damages"]
     figure = new_figure(7.5, 2.7)
     panels = figure.subplots(1, len(damages), sharey=True)
     for index, (judge, outcome) in enumerate(outcomes.items()):
         exam, accuracy = outcome["examination"], outcome["accuracy"]
-        mildest, harshest = np.maximum(exam["needed"], 1e-30)
         facts = [] if accuracy is None else [f"{accuracy:.1%} accurate"]
         label = f"{judge}: {', '.join([*facts, 'votes' if outcome['votes'] else 'no vote'])}"
         for axes, found in zip(panels, exam["damages"].values(), strict=True):
-            heights = np.clip(np.array(found["distances"]) / mildest, 0.01, None)
+            heights = np.divide(found["distances"], np.maximum(found["needed"], 1e-30)).clip(0.01)
             style = "o-" if outcome["votes"] else "x--"
             axes.plot(found["degrees"], heights, style, color=colour(index), label=label)
     for axes, (damage, found) in zip(panels, damages.items(), strict=True):
-        ends = found["degrees"][0], found["degrees"][-1]
-        axes.plot(
-            ends, (1, harshest / mildest), "_", color="black", ms=14, label="must be exceeded"
-        )
+        axes.axhline(1, color="black", linestyle=":", label="the least that passes")
         axes.set(title=damage, xlabel=_UNITS[damage], xticks=found["degrees"], yscale="log")
         axes.yaxis.set_minor_formatter(NullFormatter())
         axes.margins(x=0.12)
-    panels[0].set_ylabel("distance, over the lower bar")
+    panels[0].set_ylabel("distance, over the least that passes")
     figure.suptitle("The judges' examination, on real images with known damage")
     return with_legend(figure, columns=4)
