@@ -23,7 +23,7 @@ from diffusion.settings import FeatureSettings, validated
 from diffusion.settings.judges import JudgeSettings
 from diffusion.sources import Dataset
 from diffusion.sources.pixels import quantised, to_uint8
-from tests.helpers import ROOT
+from tests.helpers import ROOT, code_blocks
 
 CPU = Hardware(torch.device("cpu"), torch.float32)
 
@@ -211,6 +211,7 @@ def test_a_judge_of_brightness_alone_has_no_vote(few):
         ({"name": "conv", "width": 3}, "its options: none"),
         ({"name": "pretrained"}, "its options: model, size"),
         ({"name": "pretrained", "model": "a/b", "size": "large"}, "pretrained.size"),
+        ({"name": "pretrained", "model": "./nowhere"}, "nowhere is not a folder"),
         ({"name": "conv", "label": "../x"}, "label"),
     ],
 )
@@ -227,3 +228,9 @@ def test_entries_have_labels_of_their_own():
     assert settings.model_dump(mode="json")["judges"] == written
     with pytest.raises(StudyError, match="two are called resnet18_a1_in1k_96"):
         validated(FeatureSettings, {"judges": [resnet, resnet | {"model": "resnet18.a1_in1k"}]})
+
+
+def test_the_examples_of_the_manual_run(digits, pool):
+    given = {"__name__": "example", "dataset": digits, "images": pool[0][-500:]}
+    exec("".join(code_blocks("docs/judges.md", "python")), given)
+    assert given["scores"]["frechet"] < 2 * given["scores"]["floor"] and given["copied"] < 0.05

@@ -26,6 +26,8 @@ class _Options(Section):
 def check_pretrained(model: object, size: object) -> _Options:
     """All that can be checked without the model."""
     options = validated(_Options, {"model": model, "size": size}, "pretrained")
+    if options.model.startswith((".", "/", "~")) and not Path(options.model).is_dir():
+        raise StudyError(f"pretrained.model: {model} is not a folder")
     if not (find_spec("timm") and find_spec("transformers")):
         raise StudyError("the pretrained judge needs: pip install 'diffusion-study[pretrained]'")
     return options
