@@ -14,7 +14,7 @@ against: {}             # which arm each is compared with; by default, the first
 
 data:
   name: mnist           # mnist, fashion-mnist, cifar10, or folder for your own at `path`
-  path: data/mnist   
+  path: data/mnist
   size: null
   channels: null
   held_out: test        # validation, while you tune
@@ -37,6 +37,7 @@ forward_process:
 
 train:
   steps: 900
+  max_epochs: auto      # stops sooner on a small set, which would be learnt by heart
   batch_size: 96
   batches: stratified
   weighting: sigmoid

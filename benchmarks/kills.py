@@ -23,6 +23,7 @@ SMALL = {
     "T": 50,
     "seeds": [0, 1],
     "arms": {"baseline": {"schedule": "linear", "train": {"steps": 60}}, "candidate": {}},
+    "train": {"steps": 400},
     "features": {"steps": 100},
     "sample": {"n": 512},
 }

@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.ratios import Entry, first_as_good, sampling_ratios
-from diffusion.study.report.text import table
+from diffusion.study.report.text import number, table
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", ROOT / "docs/findings.md", ROOT / "docs/performance.md"]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 _RACES = {"mnist": "MNIST", "fashion": "Fashion-MNIST", "avx2": "MNIST, AVX2 only"}
 
 
@@ -72,16 +72,67 @@ def runs(name: str) -> str:
     return table([*header, "Nearest training image"], rows)
 
 
-def whole_study() -> str:
-    study = _benchmark("whole_study")
-    lower = ", ".join(f"{ratio:.2f}× for {name}" for name, ratio in study["times_lower"].items())
+def against_release() -> str:
+    found = _benchmark("against_release")
+    seconds, distances = found["seconds"], found["distances"]
+
+    def pair(title: str, theirs: float, ours: float, decimals: int = 0) -> list[str]:
+        return [title, f"{theirs:,.{decimals}f}", f"{ours:,.{decimals}f}", f"{ours / theirs:.2f}"]
+
     rows = [
-        ["This project: 2 arms × 3 seeds, 1,024 samples each", f"{study['seconds']:.0f} s"],
-        ["The peer: 2 arms × 1 seed, 256 samples each", f"{study['peer_seconds']:.0f} s"],
-        ["Distance lower than the peer's", lower],
-        ["Memory of the largest stage", f"{study['largest_stage_mb']:,.0f} MB"],
+        pair("Each one's shipped study, in seconds", seconds["release"], seconds["main"]),
+        *(
+            pair(f"Its {arm}'s distance, at N = 1,024", distances["release"][arm], ours, 1)
+            for arm, ours in distances["main"].items()
+        ),
+        pair(
+            "The release's `params.yaml` with four seeds, in seconds",
+            seconds["release_4_seeds"],
+            seconds["same_params"],
+        ),
+        ["Of that, DVC, imports and the report", "", f"{found['overhead_seconds']:.0f}", ""],
     ]
-    return table(["The whole study", ""], rows)
+    return table(["", "Release 0.1.0", "This version", "Ratio"], rows)
+
+
+def seeds() -> str:
+    seconds = _benchmark("seeds")["seconds"]
+    return table(["Seeds", *seconds], [["Seconds", *(f"{x:.0f}" for x in seconds.values())]])
+
+
+def examination() -> str:
+    rows = []
+    for judge in _benchmark("examination")["judges"]:
+        damages, floor = judge["examination"]["damages"], judge["examination"]["floor"]
+        added = (
+            found["distances"][-1 if name == "dropped modes" else 0]
+            for name, found in damages.items()
+        )
+        rows.append(
+            [
+                judge["data"] + ("" if judge["labels"] else ", no labels"),
+                f"`{judge['judge']}`",
+                "" if judge["accuracy"] is None else f"{judge['accuracy']:.1%}",
+                *(number(distance / floor) for distance in added),
+                "yes" if judge["votes"] else "no",
+                f"{judge['cpu_seconds']:.0f}",
+            ]
+        )
+    header = ["Data", "Judge", "Accuracy", *map(str.capitalize, damages), "Votes", "Seconds"]
+    return table(header, rows)
+
+
+def copying() -> str:
+    rows = [
+        [
+            f"{run['images']:,}",
+            f"`{run['max_epochs'] or 'null'}`",
+            run["steps"],
+            f"{run['copied']:.0%}",
+        ]
+        for run in _benchmark("copying")["runs"]
+    ]
+    return table(["Training images", "`train.max_epochs`", "Steps", "Copied"], rows)
 
 
 def peak(*names: str) -> str:
@@ -107,7 +158,7 @@ def kills() -> str:
 
 
 def refreshed(text: str) -> str:
-    tables = report, speedups, runs, whole_study, peak, wide, kills
+    tables = report, speedups, runs, against_release, seeds, examination, copying, peak, wide, kills
     makers: dict[str, Any] = {maker.__name__: maker for maker in tables}
 
     def rewritten(match: re.Match[str]) -> str:

@@ -8,11 +8,12 @@ import pytest
 import yaml
 
 from diffusion.study.params import Study
+from diffusion.study.record import Record
 from docs.tables import PAGES, refreshed
 from tests.helpers import ROOT, code_blocks
 
 
-@pytest.mark.parametrize("page", ["python", "schedules-and-samplers", "tokens"])
+@pytest.mark.parametrize("page", ["python", "schedules-and-samplers", "tokens", "verdict"])
 def test_the_python_examples_run(page, tmp_path, monkeypatch):
     (tmp_path / "data").mkdir()
     (tmp_path / "data/mnist").symlink_to(ROOT / "data/mnist")
@@ -48,16 +49,13 @@ def test_the_tables_are_those_of_the_results(page):
     assert refreshed(text) == text, "run `python -m docs.tables`"
 
 
-def test_the_findings_quote_only_figures_from_their_study():
-    sections = (ROOT / "docs/findings.md").read_text("utf-8").split("\n## ")
-    checked = 0
-    for section in sections:
-        if study := re.search(r"cd (studies/\w+)", section):
-            report = (ROOT / study[1] / "metrics/report.md").read_text("utf-8")
-            quoted = re.findall(r"\d+\.\d+ ± \d+\.\d+", section)
-            assert quoted and [figure for figure in quoted if figure not in report] == []
-            checked += 1
-    assert checked == len(list(ROOT.glob("studies/*/params.yaml")))
+def test_the_findings_show_every_study_and_say_which_are_out_of_date():
+    fresh, stale = (
+        (ROOT / "docs/findings.md").read_text("utf-8").split("## Studies that are out of")
+    )
+    for file in ROOT.glob("studies/*/metrics/record.json"):
+        part = stale if Record.load(file).out_of_date else fresh
+        assert f"<!-- table: report studies/{file.parts[-3]} " in part
 
 
 def test_links_lead_somewhere():

@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 import safetensors.torch
@@ -5,6 +7,7 @@ import torch
 
 from diffusion.core.errors import StudyError
 from diffusion.core.hardware import Hardware
+from diffusion.core.randomness import SampleNoise
 from diffusion.core.tensor_files import TensorFormat
 from diffusion.gaussian import Bend
 from diffusion.metrics.judges import Judge
@@ -106,8 +109,13 @@ def test_a_checkpoint_holds_a_users_table(tmp_path):
 
 
 @pytest.mark.parametrize("name", ["gaussian", "bounded", "tokens"])
-def test_files_of_format_1_still_open(name, cpu):
-    """The files were written by the release that brought in the format. Never regenerate them."""
+def test_files_of_format_1_still_open(name, cpu, monkeypatch):
+    """The files were written by the release that brought in the format. Never regenerate them.
+
+    That release drew each step's noise afresh.
+    """
+    afresh = property(lambda noise: SimpleNamespace(rise=lambda _, __, *like: noise.normal(*like)))
+    monkeypatch.setattr(SampleNoise, "path", afresh)
     model = load_model(ROOT / f"tests/stored/{name}-1.safetensors")
     stored = Samples.load(ROOT / f"tests/stored/{name}-1.npz")
     again = generate(model, FEW, hardware=cpu).images
@@ -187,3 +195,11 @@ def test_batches_on_several_cores_give_the_same_samples(cpu):
         assert torch.get_num_threads() == 2
     finally:
         torch.set_num_threads(1)
+
+
+@pytest.mark.parametrize(("T", "levels"), [(2, 2), (21, 21), (4000, 32)])
+def test_the_fast_solver_suits_any_t(T, levels, cpu):
+    model, calls = tiny_model(T=T), []
+    model.network.register_forward_hook(lambda *_: calls.append(1))
+    generate(model, SampleSettings(n=2, sampler="fast"), hardware=cpu)
+    assert len(calls) == levels

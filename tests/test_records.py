@@ -2,9 +2,11 @@
 
 import json
 
+import numpy as np
 import pytest
 
 from diffusion.cli import main
+from diffusion.metrics import compare_arms
 from diffusion.schedules import SCHEDULES, tables
 from diffusion.study import behaviour, layout
 from diffusion.study.params import read_params
@@ -22,11 +24,13 @@ def faults_of(folder):
     if record.out_of_date:
         return []
     results, seen = Results(record), behaviour.settled(behaviour.observe(study), record.behaviour)
+    figures = {file.stem for file in folder.glob("plots/*.png")}
     same = {
         "the settings": study == record.study,
         "the summary": summarise(results)
         == json.loads((folder / "metrics/summary.json").read_bytes()),
-        "the report": write_report(results) == (folder / "metrics/report.md").read_text("utf-8"),
+        "the report": write_report(results, figures)
+        == (folder / "metrics/report.md").read_text("utf-8"),
         **{owner: seen[owner] == record.behaviour.get(owner) for owner in seen},
     }
     return [what for what in same if not same[what]]
@@ -40,6 +44,8 @@ def test_the_record_is_fresh_or_says_that_it_is_not(folder):
     assert "&" not in (folder / layout.PARAMS).read_text("utf-8")
     record = Record.load(folder / layout.RECORD)
     assert record.commit if folder != ROOT else not record.out_of_date
+    report = (folder / "metrics/report.md").read_text("utf-8")
+    assert ("> Out of date" in report) == bool(record.out_of_date)
 
 
 def test_a_changed_formula_is_caught(monkeypatch):
@@ -61,7 +67,16 @@ def test_a_change_of_rounding_passes():
 @pytest.mark.parametrize("name", [".", "studies/samplers"])
 def test_statistics_and_charts_are_redone_from_the_record_alone(name, tmp_path):
     Record.load(ROOT / name / layout.RECORD).save(tmp_path / layout.RECORD)
-    main(["report", str(tmp_path), "-o", str(tmp_path / "again")])
+    main(["report", str(tmp_path), "-o", str(tmp_path / "again"), "--pdf"])
+    assert (tmp_path / "again/plots/ratios.pdf").read_bytes().startswith(b"%PDF")
     ours, committed = (folder / "plots/scores.csv" for folder in (tmp_path / "again", ROOT / name))
     assert ours.read_bytes() == committed.read_bytes()
     assert (tmp_path / "again/plots/scores.png").stat().st_size > 10_000
+
+
+def test_real_runs_that_differ_only_in_their_seeds_are_not_told_apart():
+    results = Results(Record.load(ROOT / layout.RECORD))
+    for arm in results.names:
+        runs = np.transpose([results.values(arm, "frechet", judge) for judge in results.voters])
+        found = compare_arms(dict(zip("ab", np.array_split(runs, 2), strict=True)), paired=False)
+        assert found["b"]["verdict"] in ("equivalent", "undecided")

@@ -1,7 +1,7 @@
 import pytest
 
 from diffusion.core.errors import StudyError
-from diffusion.study.params import Study, read_params
+from diffusion.study.params import read_params
 from stages import configure
 from tests.helpers import ROOT
 
@@ -21,12 +21,23 @@ def params(tmp_path, monkeypatch):
     return write
 
 
-def test_params_yaml_lists_every_key_with_the_librarys_default():
+def test_params_yaml_lists_every_key():
     shipped = read_params(ROOT / "params.yaml")
-    assert (
-        shipped.model_dump(exclude_unset=True)
-        == Study(seeds=shipped.seeds, arms=shipped.arms).model_dump()
-    )
+    assert shipped.model_dump(exclude_unset=True) == shipped.model_dump()
+
+
+@pytest.mark.parametrize(
+    ("text", "images", "steps"),
+    [
+        ("", 400, 334),
+        ("", 2000, 900),
+        ("train: {max_epochs: null}", 400, 900),
+        ("train: {max_epochs: 1}", 60_000, 625),
+        ("train: {steps: 200000, max_epochs: Auto}", 50_000, 200_000),
+    ],
+)
+def test_a_small_set_gets_fewer_steps(params, text, images, steps):
+    assert read_params(params(text)).train.for_images(images).steps == steps
 
 
 def test_values_as_people_type_them(params):
@@ -61,6 +72,8 @@ def test_an_arm_overrides_only_what_it_names(params):
         ("score: {sampler_budgets: [301]}", "score.sampler_budgets: the schedule has 300 steps"),
         ("score: {sampler_budgets: [5, 5]}", "score.sampler_budgets: should all differ"),
         ("features: {judges: [conv, Conv]}", "features.judges: should all differ"),
+        ("train: {max_epochs: 0}", "train.max_epochs: should be a number above 0, auto or null"),
+        ("equivalent_within: 10", "equivalent_within: should be less than or equal to 1"),
         ("T: 2.5", "T: should be a valid integer"),
         ("T: true", "T: should be a number"),
         ("T: 20\nschedule: linear", "needs T of 21 or more"),

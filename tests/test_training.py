@@ -202,3 +202,13 @@ def test_the_loss_scores_the_image_that_the_samplers_see(target):
     x0 = Denoiser(network, target, schedule)(noisy, Level.from_log_snr(log_snr.item()))
     expected = log_snr.sigmoid() * (x0 - clean).square().mean()
     assert torch.allclose(objective.loss(network, noisy, log_snr, wanted), expected, rtol=1e-3)
+
+
+def test_only_the_default_number_of_steps_is_cut_on_a_small_set(cpu):
+    objective = Objective(lambda x: (x,), lambda network, x: network(x).square().mean())
+
+    def steps(settings):
+        trainer = Trainer(torch.nn.Linear(1, 1), objective, [torch.ones(12, 1)], settings, 0, cpu)
+        return len(trainer.fit())
+
+    assert steps(TrainSettings()) == 10 and steps(TrainSettings(steps=30)) == 30

@@ -38,14 +38,17 @@ class Registry(Generic[Entry]):
             raise StudyError(f"unknown {self._kind} {name!r}; choose from {known}")
         return self._entries[canonical_name(name)]
 
-    def build(self, name: str, arguments: tuple[object, ...], options: Mapping[str, Any]) -> Any:
-        """Call the entry with the arguments that all of its kind take, and its own options."""
+    def check_options(self, name: str, arguments: int, options: Mapping[str, Any]) -> None:
+        """An entry's options are its parameters after the `arguments` that all of its kind take."""
         signature = inspect.signature(self[name])
         try:
-            signature.bind(*arguments, **options)
+            signature.bind(*[None] * arguments, **options)
         except TypeError as error:
-            allowed = ", ".join(list(signature.parameters)[len(arguments) :]) or "none"
+            allowed = ", ".join(list(signature.parameters)[arguments:]) or "none"
             raise StudyError(f"{name} {error}; its options: {allowed}") from error
+
+    def build(self, name: str, arguments: tuple[object, ...], options: Mapping[str, Any]) -> Any:
+        self.check_options(name, len(arguments), options)
         return self[name](*arguments, **options)
 
     def is_built_in(self, name: str) -> bool:

@@ -1,7 +1,6 @@
 """A judge turns images into features. Here are the known kinds, and a judge's file."""
 
 from collections.abc import Callable, Mapping
-from inspect import signature
 from pathlib import Path
 from typing import Any, Self
 
@@ -35,12 +34,7 @@ JUDGES.add("pretrained", Pretrained)
 
 def check_judge(entry: JudgeSettings) -> None:
     """Refuse an unknown name or option, without building or downloading anything."""
-    wanted = signature(JUDGES[entry.name])
-    try:
-        wanted.bind(0, 0, **entry.options)
-    except TypeError as error:
-        allowed = ", ".join(list(wanted.parameters)[2:]) or "none"
-        raise StudyError(f"{entry.name} {error}; its options: {allowed}") from error
+    JUDGES.check_options(entry.name, 2, entry.options)
     if entry.name == "pretrained":
         check_pretrained(entry.options["model"], entry.options.get("size"))
 
@@ -126,5 +120,7 @@ class Judge(nn.Module):
         try:
             judge.load_state_dict(tensors)
         except RuntimeError as error:
-            raise StudyError(f"{path} no longer fits the judge {judge.kind}") from error
+            raise StudyError(
+                f"{path} is damaged, or no longer fits the judge {judge.kind}"
+            ) from error
         return judge

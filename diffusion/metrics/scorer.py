@@ -1,6 +1,5 @@
 """A judge together with what it makes of a dataset's real images, and their files."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import fmean
@@ -95,17 +94,10 @@ def prepare_judge(
     hardware: Hardware,
     folder: Path | None = None,
     progress_file: Path | None = None,
-    levels: Iterable[int | None] = (),
 ) -> Scorer:
-    """Train or load the judge and examine it. With a `folder`, write `<label>.*` there.
-
-    `levels` are those of the token arms, whose references are then stored too.
-    """
+    """Train or load the judge and examine it. With a `folder`, write `<label>.*` there."""
     judge = train_judge(entry, dataset, steps, hardware, progress_file)
     scorer = Scorer(entry.label, judge, dataset)
-    for each in (None, *levels):
-        scorer.real("held_out", each)
-        scorer.real("spare", each)
     scorer.outcome = _use_of_labels(scorer) | _examination(scorer)
     if folder:
         judge.save(folder / f"{entry.label}.safetensors")

@@ -1,6 +1,7 @@
 """The settings of models, training, sampling and compute. docs/settings.md explains each."""
 
 import math
+from collections.abc import Callable
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import ConfigDict, Field, field_validator, model_validator
@@ -13,6 +14,8 @@ Target = Literal["eps", "x0", "v", "bounded_v"]
 Weighting = Literal["sigmoid", "min_snr", "none"]
 
 FAST_STEPS = 32
+SMALL_SET, SMALL_SET_EPOCHS = 10_000, 80
+"""A model learns a small set by heart after a number of passes that hardly depends on its size."""
 _Levels = Annotated[Whole, Field(ge=1, le=100_000)]
 _Width = Annotated[Whole, Field(ge=1, le=2048)]
 _Rate = Annotated[Real, Field(gt=0)]
@@ -86,6 +89,7 @@ class ModelSettings(Section):
 
 class TrainSettings(Section):
     steps: Steps = 900
+    max_epochs: Annotated[_Rate | Literal["auto"] | None, AnyCase] = "auto"
     batch_size: Annotated[Whole, Field(ge=1, le=8192)] = 96
     batches: Annotated[Literal["shuffled", "stratified"], AnyCase] = "shuffled"
     weighting: Annotated[Weighting, AnyCase] = "sigmoid"
@@ -98,6 +102,22 @@ class TrainSettings(Section):
     cooldown_power: Annotated[Real, Field(gt=0, le=10)] = 1.0
     ema: Annotated[Real, Field(ge=0, lt=1)] = 0.0
     ema_warmup: bool = True
+
+    @field_validator("max_epochs", mode="wrap")
+    @classmethod
+    def _one_message(cls, value: object, check: Callable[[object], object]) -> object:
+        try:
+            return check(value)
+        except ValueError:
+            raise ValueError(f"should be a number above 0, auto or null (got {value!r})") from None
+
+    def for_images(self, count: int) -> Self:
+        """The same, with no more steps than `max_epochs` allows on so many images."""
+        epochs = self.max_epochs
+        if epochs == "auto":
+            epochs = SMALL_SET_EPOCHS if count < SMALL_SET else None
+        most = self.steps if epochs is None else math.ceil(epochs * count / self.batch_size)
+        return self.model_copy(update={"steps": min(self.steps, most)})
 
 
 class SampleSettings(Section):

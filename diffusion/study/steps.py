@@ -46,8 +46,8 @@ def _untrained(job: ArmJob, run: Run) -> ImageModel:
 
 
 def train(job: ArmJob, run: Run, hardware: Hardware, folder: Path) -> None:
-    model, settings = _untrained(job, run), job.arm.train
     data = [torch.from_numpy(_dataset().train_images)]
+    model, settings = _untrained(job, run), job.arm.train.for_images(len(data[0]))
     trainer = Trainer(model.network, model.objective(settings), data, settings, run.seed, hardware)
     losses = trainer.fit(folder / PROGRESS, str(run))
     if ranks.rank() == 0:

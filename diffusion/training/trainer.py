@@ -37,6 +37,7 @@ class Trainer:
 
     A step's batch and noise depend only on the seed and the step's number. Arms thus share them,
     a resumed run repeats them, and each of several processes can take its rows of one batch.
+    Settings that name their `steps` get them all. The default is cut short on a small set.
     """
 
     def __init__(
@@ -50,6 +51,8 @@ class Trainer:
     ) -> None:
         self.hardware = hardware or choose_hardware()
         device = self.hardware.device
+        if "steps" not in settings.model_fields_set:
+            settings = settings.for_images(len(data[0]))
         if settings.batch_size < ranks.world_size():
             raise StudyError(f"train.batch_size must be at least {ranks.world_size()} processes")
         self.network = network.to(device).train()

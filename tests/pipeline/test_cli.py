@@ -58,7 +58,7 @@ def test_the_docs_commands_run(study):
 
 def test_held_out_images_score_zero(cli, finished):
     np.savez("real.npz", np.load(finished / "data/dataset.npz")["held_out_images"])
-    assert json.loads(cli("score real.npz --study STUDY"))["dense"]["frechet"] == 0
+    assert json.loads(cli("score real.npz --study STUDY"))["random"]["frechet"] == 0
 
 
 def test_edit_and_inpaint(cli, rng):

@@ -26,7 +26,7 @@ def test_the_outputs_have_their_public_shape(finished):
     assert not (finished / "diffusion").exists()
     assert {file.stem for file in (finished / "plots").glob("*.png")} == {
         *("schedules", "noising", "loss", "samples", "trajectories"),
-        *("denoising", "scores", "classes", "editing"),
+        *("denoising", "scores", "classes", "editing", "ratios", "examination", "nearest"),
     }
 
 
@@ -46,6 +46,12 @@ def test_experiments_rerun_what_changed_and_can_be_compared(study):
     plots = json.loads(study.run("dvc", "plots", "diff", "--json", "short", "other"))
     points = plots["data"]["plots/schedules.csv"][0]["content"]["data"]["values"]
     assert len({(point["rev"], point["arm"]) for point in points}) == 4
+    assert "candidate (sigmoid)" in {point["label"] for point in points}
+
+    (command,) = (line for line in code_blocks("docs/experiments.md", "sh") if "exp show" in line)
+    table = study.run("sh", "-ec", command, COLUMNS="200")
+    assert max(map(len, table.splitlines())) <= 120
+    assert "sigmoid" in table and study.summary()["difference"]["candidate"]["verdict"] in table
 
 
 def test_only_new_seeds_are_trained_and_arms_share_trainings(study):
@@ -53,7 +59,7 @@ def test_only_new_seeds_are_trained_and_arms_share_trainings(study):
     before, arms = study.stored(), {"baseline": {"schedule": "linear"}, "candidate": {}}
     study.set(seeds=[0, 1, 2], sample={"n": 24}, arms=arms | {"blur": {"sample": {"steps": 1}}})
     study.set(against={"blur": "candidate"}, features={"judges": ["conv", "published"]})
-    assert "blur (cosine) against candidate: " in study.run("dvc", "repro")
+    assert "blur (cosine) is better than candidate (cosine): " in study.run("dvc", "repro")
     assert before.items() < study.stored().items() and len(study.stored()) == 6
     summary = study.summary()
     assert summary["samples"] == {"baseline": 24, "candidate": 24, "blur": 24}
@@ -131,6 +137,17 @@ def test_a_queued_sweep_runs_on_images_outside_the_study(study):
     assert table["frechet.baseline"].nunique() == 2 and table["frechet.candidate"].nunique() == 1
 
 
+def test_without_a_judge_that_passes_nothing_is_trained(study):
+    (study / "plugins/brightness.py").write_text(
+        "from diffusion.metrics import register_judge\n"
+        "register_judge('brightness')(lambda size, channels: lambda x: x.mean((2, 3)))\n"
+    )
+    study.set(features={"judges": ["brightness"]}, seeds=[7])
+    output = study.run("dvc", "repro", fails=True)
+    assert "error: no judge passed its examination" in output and "shuffled patches" in output
+    assert "run@" not in output
+
+
 def test_a_typo_stops_the_run_in_one_line(study):
     output = study.run("dvc", "exp", "run", "-S", "+shedule=x", fails=True)
     assert "error: shedule: unknown key" in output
@@ -160,7 +177,7 @@ def test_a_changed_image_is_noticed(study, rng):
     for index, image in enumerate(rng.integers(0, 256, (500, 8, 8, 3), dtype=np.uint8)):
         Image.fromarray(image).save(study / f"my photos/{index}.png")
     study.set(data={"path": "my photos"})
-    assert "400 training and 100 held-out images, 32×32×3" in study.run("dvc", "repro", "fetch")
+    assert "400 training and 100 held-out images, of 32×32" in study.run("dvc", "repro", "fetch")
     (study / "my photos/.DS_Store").write_text("litter")
     assert "fetch" not in study.stale_stages()
     Image.new("L", (9, 9)).save(study / "my photos/7.png")

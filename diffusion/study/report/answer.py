@@ -23,10 +23,8 @@ def sentence(results: Results, verdict: Verdict) -> str:
         finding = f"It is undecided whether {ours} or {theirs} is better"
     else:
         finding = f"On {ours} and {theirs}, {verdict.words}"
-    gap = (
-        f"the distance of {verdict.arm}'s samples to real images differs by {change(verdict.ratio)}"
-    )
-    return f"{finding}: {gap}."
+    gap = f"from {verdict.against} to {verdict.arm}, the distance to real images changes by"
+    return f"{finding}: {gap} {change(verdict.ratio)}."
 
 
 def advice(results: Results, verdicts: list[Verdict]) -> Iterator[str]:

@@ -27,7 +27,7 @@ def _finish(axes: Axes, ticks: Sequence[int], floors: set[float]) -> None:
 
 def budget_figure(results: Results, scores: pd.DataFrame) -> Figure:
     """A line for each set of arms that differ in `train.steps` alone."""
-    steps = {name: arm.train.steps for name, arm in results.arms.items()}
+    steps = {name: results.steps_trained(name) for name in results.arms}
     scores = scores.assign(steps=scores["arm"].map(steps))
     series = results.budget_series
     labels = [results.description(arms[0]) for arms in series]

@@ -21,7 +21,7 @@ _LIKELIHOODS = {
 }
 _CAPTIONS = {
     "ratios": "Each ratio with its interval, against the margin",
-    "samples": "Real images beside each arm's samples",
+    "samples": "Each arm's samples",
     "scores": "Each seed's distance",
     "budget": "Distance against training steps",
     "classes": "The share of each class",
@@ -59,7 +59,8 @@ def write_report(results: Results, figures: Collection[str]) -> str:
         "Training and editing": shown("loss", "editing"),
     }
     parts = (part for title, body in sections.items() if body for part in (f"## {title}", *body))
-    return "\n\n".join(["# Report", *parts]) + "\n"
+    warning = [f"> Out of date: {reason}"] if (reason := results.record.out_of_date) else []
+    return "\n\n".join(["# Report", *warning, *parts]) + "\n"
 
 
 def _verdict(results: Results, figures: list[str]) -> Iterator[str]:
@@ -95,26 +96,32 @@ def _verdict(results: Results, figures: list[str]) -> Iterator[str]:
 
 def _scores(results: Results) -> Iterator[str]:
     judges = results.judges
+    measures = {
+        key: name for key, name in _MEASURES.items() if results.values(results.names[0], key)
+    }
     yield (
         "The Fréchet distance is to held-out images, in each judge's features. The floor is what "
-        f"as many fresh real images score. KID, precision and recall are by {judges[0]}, and the "
-        "last column is the share of samples that copy a training image. Each ± is a 95% interval "
-        "over seeds."
+        "as many fresh real images score. Each ± is a 95% interval over seeds."
     )
+    if measures:
+        yield (
+            f"KID, precision and recall are by {judges[0]}. The last column is the share of "
+            "samples that copy a training image."
+        )
     for arms in results.groups:
         rows = [
             [
                 results.label(arm),
                 f"{results.values(arm, 'n')[0]:,}",
                 *(estimate(results.values(arm, "frechet", judge)) for judge in judges),
-                *(estimate(results.values(arm, measure)) for measure in _MEASURES),
+                *(estimate(results.values(arm, measure)) for measure in measures),
             ]
             for arm in arms
         ]
         floors = [number(results.floor(arms[0], judge)) for judge in judges]
-        rows.append(["floor", rows[0][1], *floors, *[""] * len(_MEASURES)])
+        rows.append(["floor", rows[0][1], *floors, *[""] * len(measures)])
         distances = (f"Fréchet, {judge}" for judge in judges)
-        yield table(["Arm", "Samples", *distances, *_MEASURES.values()], rows)
+        yield table(["Arm", "Samples", *distances, *measures.values()], rows)
 
 
 def _class_balance(results: Results) -> Iterator[str]:

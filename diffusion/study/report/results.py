@@ -70,6 +70,10 @@ class Results:
         )
         return [measures[measure] for measures in found if measure in measures]
 
+    def steps_trained(self, arm: str) -> int:
+        """Fewer than `train.steps` if `train.max_epochs` ended the training."""
+        return int(self.record.curves[arm]["loss"][-1][0])
+
     def floor(self, arm: str, judge: str | None = None) -> float:
         return float(self.values(arm, "floor", judge)[0])
 

@@ -15,7 +15,7 @@ def what_was_compared(results: Results) -> Iterator[str]:
     )
     rows = {"Data": name + escaped(" ".join(record.reading))}
     if record.study:
-        rows |= _recipe(results.arms[first])
+        rows |= _recipe(results.arms[first], results.steps_trained(first))
         rows["Seeds"] = ", ".join(map(str, record.study.seeds))
     else:
         counts = ", ".join(f"{len(runs)} for {arm}" for arm, runs in record.runs.items())
@@ -27,17 +27,31 @@ def what_was_compared(results: Results) -> Iterator[str]:
         }
         del differences[first]
         yield table(["Arm", f"How it differs from {first}"], differences.items())
+    yield from shortened_trainings(results)
     yield provenance(results)
 
 
-def _recipe(arm: Arm) -> dict[str, str]:
+def shortened_trainings(results: Results) -> Iterator[str]:
+    counts = [
+        f"{name} took {results.steps_trained(name):,} of its {arm.train.steps:,}"
+        for name, arm in results.arms.items()
+        if results.steps_trained(name) < arm.train.steps
+    ]
+    if counts:
+        yield (
+            "A model that passes over few images too often copies them, so `train.max_epochs` "
+            f"limited the training steps: {', '.join(counts)}."
+        )
+
+
+def _recipe(arm: Arm, trained: int) -> dict[str, str]:
     network, train = arm.network, arm.train
     sampler, steps = arm.sample.solver(arm.T)
     process = f"{arm.forward_process.name} tokens" if arm.levels else f"target {arm.target}"
     return {
         "Noise": f"{arm.schedule}{f', shifted {arm.shift:+g}' if arm.shift else ''}, T = {arm.T:,}",
         "Network": f"{network.style} U-Net of widths {list(network.widths)}, {process}",
-        "Budget": f"{train.steps:,} steps of {train.batch_size} images, with {train.optimizer}",
+        "Budget": f"{trained:,} steps of {train.batch_size} images, with {train.optimizer}",
         "Sampler": f"{arm.sample.n:,} samples a run, in {steps or arm.T:,} steps"
         + ("" if arm.levels else f" of {sampler}"),
     }

@@ -14,6 +14,7 @@ from diffusion.study.report.answer import advice, sentence
 from diffusion.study.report.galleries import image_figures
 from diffusion.study.report.markdown import write_report
 from diffusion.study.report.results import Results
+from diffusion.study.report.setup import shortened_trainings
 from diffusion.study.report.style import rendered, rendered_for_a_paper
 from diffusion.study.report.summary import summarise
 from diffusion.study.report.tables import make_tables
@@ -39,7 +40,8 @@ def write_results(
     write_json(folder / "metrics/summary.json", summarise(results))
     write_bytes(folder / "metrics/report.md", write_report(results, figures).encode())
     found = verdicts(results)
-    for line in (*(sentence(results, verdict) for verdict in found), *advice(results, found)):
+    sentences = (sentence(results, verdict) for verdict in found)
+    for line in (*shortened_trainings(results), *sentences, *advice(results, found)):
         print(line)
     print(
         f"The report is {folder / 'metrics/report.md'}, and the figures are in {folder / 'plots'}."
