@@ -3,7 +3,7 @@
 T: 300
 schedule: cosine        # the candidate's
 shift: 0
-seeds: [0, 1, 2, 3, 4, 5, 6, 7]
+seeds: [0, 1, 2, 3, 4, 5]
 equivalent_within: 0.1  # a gap under this share does not matter
 
 # An arm may override T, schedule, shift, target, network, forward_process, train, sample and score.

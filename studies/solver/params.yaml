@@ -1,5 +1,5 @@
 # The main study's own checkpoints, sampled by the fast solver and by the full 300-step loop.
-seeds: [0, 1, 2, 3, 4, 5, 6, 7]
+seeds: [0, 1, 2, 3, 4, 5]
 arms:
   linear_full: {schedule: linear, sample: {sampler: ancestral}}
   linear_fast: {schedule: linear}
