@@ -88,7 +88,7 @@ def denoising_figure(results: Results, table: pd.DataFrame) -> Figure:
     left, *right = figure.subplots(1, 2 if ratios else 1, squeeze=False)[0]
     _lines(left, results, table, "log_snr", "error")
     use_log_axis(left, "y")
-    left.set(xlabel="log-SNR", ylabel="mean squared error of the clean image")
+    left.set(xlabel="log-SNR", ylabel="mean squared error of x0")
     left.autoscale(False)
     for arm, rows in table.dropna().groupby("arm", sort=False):
         ink = colour(results.names.index(str(arm)))
@@ -162,4 +162,4 @@ def classes_figure(results: Results, judge: str) -> Figure:
     axes.set(ylabel="share of images")
     figure.suptitle(f"Class balance, by the {judge} judge")
     axes.grid(axis="x", visible=False)
-    return with_legend(figure)
+    return with_legend(figure, columns=3)

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter, NullLocator
 
 from diffusion.metrics.comparison import Interval
-from diffusion.study.report.charts import with_legend
+from diffusion.study.report.charts import use_log_axis, with_legend
 from diffusion.study.report.results import Results
 from diffusion.study.report.style import GREY, colour, new_figure
 from diffusion.study.report.verdicts import Verdict
@@ -42,8 +42,9 @@ def ratios_figure(results: Results, verdicts: list[Verdict]) -> Figure:
     axes.set(
         xscale="log", ylim=(len(verdicts) - 0.45, -0.5), xlabel="change in distance (← better)"
     )
+    round_percents = MaxNLocator(7, steps=[1, 2, 5, 10])
     is_narrow = axes.get_xlim()[1] / axes.get_xlim()[0] < 6
-    axes.xaxis.set_major_locator(MaxNLocator(7) if is_narrow else LogLocator(subs=(1, 3)))
+    axes.xaxis.set_major_locator(round_percents if is_narrow else LogLocator(subs=(1, 3)))
     axes.xaxis.set_major_formatter(FuncFormatter(lambda x, _: f"{x - 1:+,.0%}".replace("-", "−")))
     axes.xaxis.set_minor_locator(NullLocator())
     axes.grid(axis="y", visible=False)
@@ -60,7 +61,7 @@ def _interval(
 
 
 def examination_figure(outcomes: dict[str, dict[str, Any]]) -> Figure:
-    """Each judge's distances are in units of what it needs to pass, so that all share one axis."""
+    """Each judge's distances are in units of its own floor, so that all share one axis."""
     damages = next(iter(outcomes.values()))["examination"]["damages"]
     figure = new_figure(7.5, 2.7)
     panels = figure.subplots(1, len(damages), sharey=True)
@@ -69,14 +70,19 @@ def examination_figure(outcomes: dict[str, dict[str, Any]]) -> Figure:
         facts = [] if accuracy is None else [f"{accuracy:.1%} accurate"]
         label = f"{judge}: {', '.join([*facts, 'votes' if outcome['votes'] else 'no vote'])}"
         for axes, found in zip(panels, exam["damages"].values(), strict=True):
-            heights = np.divide(found["distances"], np.maximum(found["needed"], 1e-30)).clip(0.01)
+            heights, needed = (
+                np.divide(found[key], max(exam["floor"], 1e-30)).clip(0.01)
+                for key in ("distances", "needed")
+            )
             style = "o-" if outcome["votes"] else "x--"
             axes.plot(found["degrees"], heights, style, color=colour(index), label=label)
+            bar = None if index else "the least that passes"
+            axes.plot(found["degrees"], needed, "_", color="black", markersize=14, label=bar)
     for axes, (damage, found) in zip(panels, damages.items(), strict=True):
-        axes.axhline(1, color="black", linestyle=":", label="the least that passes")
-        axes.set(title=damage, xlabel=_UNITS[damage], xticks=found["degrees"], yscale="log")
+        axes.set(title=damage, xlabel=_UNITS[damage], xticks=found["degrees"])
+        use_log_axis(axes, "y")
         axes.yaxis.set_minor_formatter(NullFormatter())
         axes.margins(x=0.12)
-    panels[0].set_ylabel("distance, over the least that passes")
+    panels[0].set_ylabel("distance added, in floors")
     figure.suptitle("The judges' examination, on real images with known damage")
     return with_legend(figure, columns=4)
