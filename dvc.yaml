@@ -21,10 +21,15 @@ stages:
     outs:
       - data/features: {persist: true}
 
+  fit: # It has nothing to do unless an arm's schedule is `fitted`.
+    cmd: python -m stages.fit
+    deps: [data/settings/fit.json, data/dataset.npz, data/features]
+    outs: [data/fitted.json]
+
   run:
     matrix: {arm: "${arms}"}
     cmd: python -m stages.run ${item.arm}
-    deps: ["data/settings/run-${item.arm}.json", data/dataset.npz, data/features]
+    deps: ["data/settings/run-${item.arm}.json", data/dataset.npz, data/features, data/fitted.json]
     outs:
       - data/runs/${item.arm}: {persist: true}
 
@@ -40,7 +45,7 @@ stages:
 
   report:
     cmd: python -m stages.report
-    deps: [data/settings/report.json, data/dataset.npz, data/features, data/runs]
+    deps: [data/settings/report.json, data/dataset.npz, data/features, data/fitted.json, data/runs]
     metrics:
       - metrics/summary.json: {cache: false}
     outs:

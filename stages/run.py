@@ -3,6 +3,7 @@
 import sys
 
 from diffusion.study.arm import run_arm
+from diffusion.study.fits import as_run, read_fits
 from diffusion.study.jobs import ArmJob
 from diffusion.study.launch import spread_over, start
 
@@ -12,7 +13,7 @@ def main() -> None:
         sys.exit("usage: python -m stages.run ARM")
     job = ArmJob.read(sys.argv[1])
     spread_over(job.compute.processes, "stages.run")
-    run_arm(job)
+    run_arm(job.model_copy(update={"arm": as_run(job.arm, read_fits().get(job.name))}))
 
 
 if __name__ == "__main__":

@@ -9,12 +9,14 @@ from typing import Any
 import numpy as np
 
 from diffusion.core.errors import StudyError
+from diffusion.core.files import require_new_folder, write_json
 from diffusion.core.hardware import choose_hardware, dedicate_process
 from diffusion.metrics import copied_share, load_judge, stored_judges
 from diffusion.metrics.sample_scores import score_samples
 from diffusion.models import load_model
 from diffusion.sampling import edit, generate, inpaint
-from diffusion.schedules import make_schedule, timestep_for_snr
+from diffusion.schedules import Schedule, make_schedule, timestep_for_snr
+from diffusion.schedules.export import CONFIG_FILE, scheduler_config, training_lines
 from diffusion.settings import (
     ComputeSettings,
     DataSettings,
@@ -30,6 +32,7 @@ from diffusion.sources.pictures import write_png
 from diffusion.sources.pixels import quantised
 from diffusion.study import layout
 from diffusion.study.outside import FEWEST_TO_SCORE
+from diffusion.study.params import parse_yaml
 from diffusion.study.plugins import load_plugins
 
 
@@ -43,13 +46,27 @@ def prepare(arguments: Namespace) -> None:
 
 def run(arguments: Namespace) -> None:
     prepare(arguments)
-    {"snr": print_step, "score": print_scores}.get(arguments.command, write_images)(arguments)
+    commands = {"snr": print_step, "scheduler": write_scheduler, "score": print_scores}
+    commands.get(arguments.command, write_images)(arguments)
+
+
+def _schedule(arguments: Namespace) -> Schedule:
+    chosen = {"schedule": parse_yaml(arguments.schedule, "the schedule")}
+    asked = validated(ModelSettings, chosen | _picked(arguments, "T", "shift"))
+    return make_schedule(asked.schedule, asked.T, asked.shift)
 
 
 def print_step(arguments: Namespace) -> None:
-    asked = validated(ModelSettings, _picked(arguments, "schedule", "T", "shift"))
-    schedule = make_schedule(asked.schedule, asked.T, asked.shift)
-    print(timestep_for_snr(schedule.alpha_bar, arguments.snr))
+    print(timestep_for_snr(_schedule(arguments).alpha_bar, arguments.snr))
+
+
+def write_scheduler(arguments: Namespace) -> None:
+    require_new_folder(arguments.out)
+    schedule = _schedule(arguments)
+    config = scheduler_config(schedule, arguments.prediction_type)
+    write_json(arguments.out / CONFIG_FILE, config)
+    print(f"Wrote {arguments.out / CONFIG_FILE}, for diffusers.{config['_class_name']}.")
+    print("Training draws its noise levels thus:", *training_lines(schedule), sep="\n    ")
 
 
 def print_scores(arguments: Namespace) -> None:
@@ -86,7 +103,8 @@ def write_images(arguments: Namespace) -> None:
     hardware = choose_hardware(validated(ComputeSettings, _picked(arguments, "device")).device)
     model = load_model(arguments.checkpoint)
     if arguments.command == "sample":
-        asked = _picked(arguments, "n", "sampler", "steps", "grid")
+        asked = _picked(arguments, "n", "sampler", "steps")
+        asked["grid"] = arguments.grid and parse_yaml(arguments.grid, "--grid")
         settings = validated(SampleSettings, asked | {"clamp": not arguments.no_clamp})
         images = generate(model, settings, arguments.seed, hardware).images
         names = [f"{index:06}" for index in range(len(images))]

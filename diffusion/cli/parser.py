@@ -7,6 +7,8 @@ from typing import get_args
 from diffusion import __version__
 from diffusion.core.names import SamplerName
 
+_SCHEDULE = "a name, or one with options such as '{name: normal, mean: -1}'"
+
 
 def build_parser() -> ArgumentParser:
     parser = ArgumentParser(
@@ -53,10 +55,21 @@ def build_parser() -> ArgumentParser:
 
     snr = command("snr", "print the index of the step nearest to an SNR", "1 --schedule linear")
     snr.add_argument("snr", type=float, metavar="SNR", help="signal-to-noise ratio, 0 or more")
-    snr.add_argument("--schedule", default="cosine", help="its name (default: cosine)")
-    snr.add_argument("-T", "--T", type=float, default=300, help="its steps (default: 300)")
-    snr.add_argument("--shift", type=float, default=0, help="added to its log-SNR (default: 0)")
-    _add_plugins(snr)
+    snr.add_argument("--schedule", default="cosine", help=f"{_SCHEDULE} (default: cosine)")
+    _add_schedule_options(snr)
+
+    scheduler = command(
+        "scheduler", "write a schedule as a config that diffusers loads", "cosine --shift 1 -o mine"
+    )
+    scheduler.add_argument("schedule", metavar="SCHEDULE", help=_SCHEDULE)
+    scheduler.add_argument("-o", "--out", type=Path, required=True, help="a new folder")
+    scheduler.add_argument(
+        "--prediction-type",
+        choices=("epsilon", "sample", "v_prediction"),
+        default="v_prediction",
+        help="what your network predicts, unless it is a flow (default: v_prediction)",
+    )
+    _add_schedule_options(scheduler)
 
     score = command("score", "score images against a study's held-out images", "my-samples/")
     score.add_argument("images", type=Path, metavar="IMAGES", help="a folder, or a file of many")
@@ -78,6 +91,12 @@ def build_parser() -> ArgumentParser:
     report.add_argument("study", type=Path, nargs="?", default=Path(), help="(default: here)")
     _add_report_options(report)
     return parser
+
+
+def _add_schedule_options(parser: ArgumentParser) -> None:
+    parser.add_argument("-T", "--T", type=float, default=300, help="its steps (default: 300)")
+    parser.add_argument("--shift", type=float, default=0, help="added to its log-SNR (default: 0)")
+    _add_plugins(parser)
 
 
 def _add_comparison_options(parser: ArgumentParser) -> None:

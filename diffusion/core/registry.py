@@ -7,11 +7,20 @@ from typing import Any, Generic, TypeVar
 from diffusion.core.errors import StudyError
 
 Entry = TypeVar("Entry", bound=Callable[..., Any])
+Choice = str | Mapping[str, Any]
 
 
 def canonical_name(name: str) -> str:
     """`Cosine`, `block-absorbing` and `block_absorbing` mean what they look like."""
     return name.strip().lower().replace("-", "_")
+
+
+def split_choice(choice: Choice) -> tuple[str, dict[str, Any]]:
+    """The name and the options of `cosine`, or of `{name: cosine, offset: 0.01}`."""
+    options = dict(choice) if isinstance(choice, Mapping) else {"name": choice}
+    if not isinstance(name := options.pop("name", None), str):
+        raise StudyError(f"should be a name, or {{name: …}} with its options (got {choice!r})")
+    return canonical_name(name), options
 
 
 class Registry(Generic[Entry]):
@@ -52,4 +61,5 @@ class Registry(Generic[Entry]):
         return self[name](*arguments, **options)
 
     def is_built_in(self, name: str) -> bool:
-        return self[name].__module__.startswith("diffusion.")
+        entry = self._entries.get(canonical_name(name))
+        return entry is not None and entry.__module__.startswith("diffusion.")

@@ -1,4 +1,4 @@
-"""A network's eps, x0 or v output, read as an estimate of the clean image."""
+"""A network's eps, x0, v or flow output, read as an estimate of the clean image."""
 
 from collections.abc import Callable
 from typing import NamedTuple, TypeVar
@@ -30,6 +30,8 @@ def target_mix(target: Target, signal: _Number, noise: _Number) -> tuple[_Number
     if target in ("v", "bounded_v"):
         return -noise, signal
     zero = 0 * signal
+    if target == "flow":
+        return zero - 1, zero + 1
     return (zero, zero + 1) if target == "eps" else (zero + 1, zero)
 
 
@@ -65,8 +67,7 @@ class Denoiser:
     ) -> None:
         self.network = network
         self.target, self.bend = target, bend
-        ends = torch.tensor([1.0, schedule.t_min], dtype=torch.float64)
-        self.lowest_log_snr, self.highest_log_snr = schedule.log_snr(ends).tolist()
+        self.lowest_log_snr, self.highest_log_snr = schedule.trained_range
 
     def __call__(self, x: Tensor, level: Level) -> Tensor:
         signal, noise = level.signal / level.scale, level.noise / level.scale

@@ -1,35 +1,57 @@
 """The training objective of Gaussian diffusion."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import logsigmoid
 
 from diffusion.core.randomness import spread_quantiles
+from diffusion.core.registry import Choice, Registry, split_choice
 from diffusion.gaussian.denoiser import BEND, Bend, prediction, target_mix
 from diffusion.schedules import Schedule
-from diffusion.settings import Target, Weighting
+from diffusion.settings import Target
+from diffusion.settings.options import checked_options
+from diffusion.settings.section import LogSnr, Positive
 
-MIN_SNR_GAMMA = 5
+# Each gives the log of the weight on the error of ε, which stays finite at SNR 0.
+WEIGHTINGS: Registry[Callable[..., Tensor | None]] = Registry("weighting")
 
 
-def loss_weight(weighting: Weighting, target: Target, log_snr: Tensor) -> Tensor:
-    """The weight on the squared error of `target`.
+@WEIGHTINGS.decorator("sigmoid")
+def _sigmoid(log_snr: Tensor, bias: LogSnr = 0.0) -> Tensor:
+    """sigmoid(bias − λ) (Kingma & Gao 2023), which is e^bias·sigmoid(λ − bias) on that of x0."""
+    return logsigmoid(bias - log_snr)
 
-    `none` leaves that error as it is. The others fix the weight on the error of x0, whatever the
-    target: min(SNR, 5) for `min_snr` (Hang et al. 2023), and sigmoid(λ) for `sigmoid`.
-    """
-    if weighting == "none":
+
+@WEIGHTINGS.decorator("min_snr")
+def _min_snr(log_snr: Tensor, gamma: Positive = 5.0) -> Tensor:
+    """min(SNR, γ) on the error of x0 (Hang et al. 2023)."""
+    return (math.log(gamma) - log_snr).clamp(max=0)
+
+
+@WEIGHTINGS.decorator("none")
+def _none(log_snr: Tensor) -> None:
+    """The target's own error, as it is."""
+
+
+def weighting_options(weighting: Choice) -> dict[str, Any]:
+    name, options = split_choice(weighting)
+    return checked_options(name, WEIGHTINGS[name], options)
+
+
+def loss_weight(weighting: Choice, target: Target, log_snr: Tensor) -> Tensor:
+    """The weight on the squared error of `target`."""
+    on_eps = WEIGHTINGS[split_choice(weighting)[0]](log_snr, **weighting_options(weighting))
+    if on_eps is None:
         return torch.ones_like(log_snr)
-    # Weights on the error of ε stay finite at SNR 0, so start from those.
-    if weighting == "min_snr":
-        on_eps = (math.log(MIN_SNR_GAMMA) - log_snr).clamp(max=0)
-    else:
-        on_eps = logsigmoid(-log_snr)
     if target == "eps":
         return on_eps.exp()
+    if target == "flow":
+        return (on_eps + 2 * logsigmoid(log_snr / 2)).exp()
     return (on_eps + (log_snr if target == "x0" else logsigmoid(log_snr))).exp()
 
 
@@ -42,7 +64,7 @@ def _signal_and_noise(log_snr: Tensor, images: Tensor) -> tuple[Tensor, Tensor]:
 class GaussianObjective:
     schedule: Schedule
     target: Target
-    weighting: Weighting
+    weighting: Choice
     bend: Bend = BEND
 
     def corrupt(self, clean: Tensor) -> tuple[Tensor, ...]:

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from diffusion.core.errors import StudyError
+from diffusion.core.registry import split_choice
 from diffusion.core.tensor_files import TensorFormat, copy_into
 from diffusion.gaussian import Bend
 from diffusion.models.image_models import GaussianModel, ImageModel, build_model
@@ -55,7 +56,8 @@ def load_model(path: Path | str) -> ImageModel:
 def _untrained(details: dict[str, Any], betas: Tensor | None, path: Path) -> ImageModel:
     settings = validated(ModelSettings, details["model"], str(path))
     try:
-        table = None if betas is None else TableSchedule(betas, settings.shift)
+        shift = settings.shift + float(split_choice(settings.schedule)[1].get("shift", 0))
+        table = None if betas is None else TableSchedule(betas, shift)
         model = build_model(settings, details["size"], details["channels"], table=table)
     except StudyError as error:
         raise StudyError(f"{path}: {error}") from error

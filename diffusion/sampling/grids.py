@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import torch
 
 from diffusion.core.errors import StudyError
+from diffusion.core.registry import Choice
 from diffusion.schedules import Level, Schedule, make_schedule
 
 KARRAS = "karras"
@@ -20,11 +21,11 @@ class Grid:
 
 
 def make_grid(
-    schedule: Schedule, steps: int | None = None, spacing: str | None = None, start: float = 1.0
+    schedule: Schedule, steps: int | None = None, spacing: Choice | None = None, start: float = 1.0
 ) -> Grid:
     """`steps` levels (T by default) from the time `start` down.
 
-    They follow the schedule's own times, or the `spacing`: `karras`, or another schedule's name.
+    They follow the schedule's own times, or the `spacing`: `karras`, or another schedule, with its options.
     """
     steps = schedule.T if steps is None else steps
     if steps < 1:

@@ -74,7 +74,10 @@ def dpm_solver(move: Move, stochastic: bool = False) -> Tensor:
 
 
 def euler_maruyama(move: Move) -> Tensor:
-    """The reverse SDE, with its drift and diffusion integrated over the step."""
+    """The reverse SDE, with its drift and diffusion integrated over the step.
+
+    Song et al. 2021 call this reverse diffusion.
+    """
     factor, variance = forward_step(move.there, move.here)
     mean = (2 - factor) * move.x + variance * score_from_x0(move.x, move.x0, move.here)
     return mean.add_(move.path_noise(), alpha=math.sqrt(variance))

@@ -8,11 +8,21 @@ import math
 from abc import ABC, abstractmethod
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
 
+from diffusion.core.errors import StudyError
+
 STATIC = 0.01
 """Below this ᾱ, an image is near-pure static."""
+_DRAWS = 10_000
+
+
+def require_rising(**ends: float) -> None:
+    (first, low), (second, high) = ends.items()
+    if low > high:
+        raise StudyError(f"{first} ({low:g}) must not be above {second} ({high:g})")
 
 
 class Level(NamedTuple):
@@ -45,6 +55,8 @@ class Schedule(ABC):
 
     t_min: float
     prior_std: float = 1.0
+    thin_ends: float = 0.0
+    """The share of training, at either end, that is spread too thinly to learn from."""
 
     def __init__(self, T: int, shift: float = 0.0) -> None:
         self.T = T
@@ -75,6 +87,20 @@ class Schedule(ABC):
     def training_times(self, quantiles: Tensor) -> Tensor:
         """Turn uniform draws from [0, 1) into the times that training sees."""
         return self.t_min + (1 - self.t_min) * quantiles
+
+    @property
+    def trained_range(self) -> tuple[float, float]:
+        """The lowest and the highest log-SNR that training sees often enough to learn."""
+        ends = torch.tensor([1 - self.thin_ends, self.thin_ends], dtype=torch.float64)
+        low, high = self.log_snr(self.training_times(ends)).tolist()
+        return low, high
+
+    def effort(self, edges: Tensor) -> Tensor:
+        """Training's share of examples for each unit of log-SNR, between the edges."""
+        quantiles = (torch.arange(_DRAWS, dtype=torch.float64) + 0.5) / _DRAWS
+        levels, counts = self.log_snr(self.training_times(quantiles)).unique(return_counts=True)
+        below = np.interp(edges, levels, (counts.cumsum(0) - counts / 2) / _DRAWS)
+        return torch.from_numpy(below).diff() / edges.diff()
 
     def grid_times(self, steps: int, start: float = 1.0) -> Tensor:
         """Evenly spaced times from `start` down to t_min."""

@@ -3,7 +3,8 @@
 import torch
 from torch import Tensor
 
-from diffusion.schedules.base import Schedule
+from diffusion.schedules.base import Schedule, require_rising
+from diffusion.settings.section import Positive
 
 
 class VESDE(Schedule):
@@ -12,9 +13,15 @@ class VESDE(Schedule):
     t_min = 1e-5
 
     def __init__(
-        self, sigma_min: float = 0.01, sigma_max: float = 50, *, T: int = 1000, shift: float = 0.0
+        self,
+        sigma_min: Positive = 0.01,
+        sigma_max: Positive = 50,
+        *,
+        T: int = 1000,
+        shift: float = 0.0,
     ) -> None:
         super().__init__(T, shift)
+        require_rising(sigma_min=sigma_min, sigma_max=sigma_max)
         self.sigma_min = sigma_min
         self.sigma_max = self.prior_std = sigma_max
 
@@ -28,9 +35,15 @@ class VPSDE(Schedule):
     t_min = 1e-3
 
     def __init__(
-        self, beta_min: float = 0.1, beta_max: float = 20, *, T: int = 1000, shift: float = 0.0
+        self,
+        beta_min: Positive = 0.1,
+        beta_max: Positive = 20,
+        *,
+        T: int = 1000,
+        shift: float = 0.0,
     ) -> None:
         super().__init__(T, shift)
+        require_rising(beta_min=beta_min, beta_max=beta_max)
         self.beta_min = beta_min
         self.beta_max = beta_max
 

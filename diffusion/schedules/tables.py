@@ -1,16 +1,21 @@
 """DDPM schedules: float64 tables of T values of β."""
 
 import math
+from typing import Annotated
 
 import numpy as np
 import torch
 from numpy.typing import ArrayLike
+from pydantic import Field
 from torch import Tensor
+from torch.nn.functional import logsigmoid
 
 from diffusion.core.errors import StudyError
-from diffusion.schedules.base import Schedule
+from diffusion.schedules.base import Schedule, require_rising
+from diffusion.settings.section import LogSnr, Positive, Real
 
 MAX_BETA = 0.999
+_Beta = Annotated[Real, Field(gt=0, lt=1)]
 
 
 class TableSchedule(Schedule):
@@ -47,30 +52,67 @@ def betas_from_alpha_bar(alpha_bar: Tensor | ArrayLike) -> Tensor:
     return (1 - alpha_bar[1:] / alpha_bar[:-1]).clamp(max=MAX_BETA)
 
 
+def betas_of(schedule: Schedule) -> Tensor:
+    """The βs of the table that has the same SNR at each step, with any shift included."""
+    if isinstance(schedule, TableSchedule) and not schedule.shift:
+        return schedule.betas
+    log_alpha_bar = logsigmoid(schedule.log_snr(schedule.step_times))
+    return -log_alpha_bar.diff(prepend=log_alpha_bar.new_zeros(1)).expm1()
+
+
 def _boundaries(T: int) -> Tensor:
     return torch.arange(T + 1, dtype=torch.float64) / T
 
 
-def linear_betas(T: int) -> Tensor:
-    """Ho et al. 2020, scaled by 1000/T so that every T ends in the same noise."""
-    if T <= 20:
-        raise StudyError(f"linear needs T of 21 or more: at T = {T} its last β, 20/T, reaches 1")
-    return torch.linspace(1e-4, 0.02, T, dtype=torch.float64) * (1000 / T)
+def _scaled_to(T: int, betas: Tensor, name: str) -> Tensor:
+    """βs are given for T = 1000. Scaled by 1000/T, every T ends in the same noise."""
+    if (shortest := round(1000 * float(betas.max()), 9)) >= T:
+        raise StudyError(
+            f"{name} needs T of {math.floor(shortest) + 1} or more: at T = {T} its last β, "
+            f"{shortest:g}/T, reaches 1"
+        )
+    return betas * (1000 / T)
 
 
-def cosine_betas(T: int) -> Tensor:
-    """Nichol & Dhariwal 2021: ᾱ ∝ cos²((t + s) / (1 + s) · π/2), with s = 0.008."""
-    return betas_from_alpha_bar(torch.cos((_boundaries(T) + 0.008) / 1.008 * math.pi / 2) ** 2)
+def linear_betas(T: int, beta_start: _Beta = 1e-4, beta_end: _Beta = 0.02) -> Tensor:
+    """Ho et al. 2020."""
+    require_rising(beta_start=beta_start, beta_end=beta_end)
+    return _scaled_to(T, torch.linspace(beta_start, beta_end, T, dtype=torch.float64), "linear")
 
 
-def sigmoid_betas(T: int) -> Tensor:
-    """Jabri et al. 2023: ᾱ follows the logistic curve from 3 down to −3, rescaled to end at 0."""
-    curve = torch.sigmoid(3 - 6 * _boundaries(T))
+def scaled_linear_betas(T: int, beta_start: _Beta = 0.00085, beta_end: _Beta = 0.012) -> Tensor:
+    """Rombach et al. 2022: √β is evenly spaced. The defaults are Stable Diffusion's."""
+    require_rising(beta_start=beta_start, beta_end=beta_end)
+    roots = torch.linspace(beta_start**0.5, beta_end**0.5, T, dtype=torch.float64)
+    return _scaled_to(T, roots**2, "scaled_linear")
+
+
+def cosine_betas(T: int, offset: Annotated[Real, Field(ge=0, le=1)] = 0.008) -> Tensor:
+    """Nichol & Dhariwal 2021: ᾱ ∝ cos²((t + s) / (1 + s) · π/2), where s is the offset."""
+    angles = (_boundaries(T) + offset) / (1 + offset) * math.pi / 2
+    return betas_from_alpha_bar(angles.cos() ** 2)
+
+
+def sigmoid_betas(T: int, start: LogSnr = -3.0, end: LogSnr = 3.0, tau: Positive = 1.0) -> Tensor:
+    """Jabri et al. 2023: ᾱ follows the logistic curve of −x / τ, rescaled to end at 0."""
+    require_rising(start=start, end=end)
+    curve = torch.sigmoid((-start - (end - start) * _boundaries(T)) / tau)
     return betas_from_alpha_bar(curve - curve[-1])
 
 
-def laplace_betas(T: int) -> Tensor:
-    """Hang et al. 2024: log-SNR is Laplace-distributed around 0, here with scale 1."""
+def laplace_betas(T: int, mean: float, scale: float) -> Tensor:
+    """The log-SNRs are the quantiles of a Laplace distribution."""
     from_middle = 0.5 - _boundaries(T)
-    log_snr = -from_middle.sign() * torch.log1p(-2 * from_middle.abs())
+    log_snr = mean - scale * from_middle.sign() * torch.log1p(-2 * from_middle.abs())
     return betas_from_alpha_bar(log_snr.sigmoid())
+
+
+def with_zero_terminal_snr(betas: Tensor) -> Tensor:
+    """Lin et al. 2023: √ᾱ is moved and stretched to keep its first value and end at 0.
+
+    The last β stays a hair under 1, so that its log-SNR is finite.
+    """
+    signal = (1 - betas).cumprod(0).sqrt()
+    signal = (signal - signal[-1]) * signal[0] / (signal[0] - signal[-1])
+    kept = signal**2 / torch.cat([torch.ones(1), signal[:-1] ** 2])
+    return 1 - kept.clamp(min=1e-9)

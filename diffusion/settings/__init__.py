@@ -13,7 +13,6 @@ from diffusion.settings.schema import (
     ScoreSettings,
     Target,
     TrainSettings,
-    Weighting,
 )
 from diffusion.settings.section import Section, validated
 
@@ -32,6 +31,5 @@ __all__ = [
     "Section",
     "Target",
     "TrainSettings",
-    "Weighting",
     "validated",
 ]

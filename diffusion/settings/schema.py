@@ -8,17 +8,26 @@ from pydantic import ConfigDict, Field, field_validator, model_validator
 
 from diffusion.core.errors import StudyError
 from diffusion.core.names import SamplerName
-from diffusion.settings.section import AnyCase, Distinct, Name, Real, Section, Steps, Whole
+from diffusion.settings.section import (
+    AnyCase,
+    Distinct,
+    LogSnr,
+    Name,
+    Named,
+    Positive,
+    Real,
+    Section,
+    Steps,
+    Whole,
+)
 
-Target = Literal["eps", "x0", "v", "bounded_v"]
-Weighting = Literal["sigmoid", "min_snr", "none"]
+Target = Literal["eps", "x0", "v", "bounded_v", "flow"]
 
 FAST_STEPS = 32
 SMALL_SET, SMALL_SET_EPOCHS = 10_000, 80
 """A model learns a small set by heart after a number of passes that hardly depends on its size."""
 _Levels = Annotated[Whole, Field(ge=1, le=100_000)]
 _Width = Annotated[Whole, Field(ge=1, le=2048)]
-_Rate = Annotated[Real, Field(gt=0)]
 
 
 class NetworkSettings(Section):
@@ -75,8 +84,8 @@ class ModelSettings(Section):
     """All that defines a model, given the shape of its images."""
 
     T: Annotated[Whole, Field(ge=2, le=100_000)] = 300
-    schedule: Name = "cosine"
-    shift: Annotated[Real, Field(ge=-10, le=10)] = 0.0
+    schedule: Named = "cosine"
+    shift: LogSnr = 0.0
     target: Annotated[Target, AnyCase] = "bounded_v"
     network: NetworkSettings = NetworkSettings()
     forward_process: ForwardProcessSettings = ForwardProcessSettings()
@@ -89,13 +98,13 @@ class ModelSettings(Section):
 
 class TrainSettings(Section):
     steps: Steps = 900
-    max_epochs: Annotated[_Rate | Literal["auto"] | None, AnyCase] = "auto"
+    max_epochs: Annotated[Positive | Literal["auto"] | None, AnyCase] = "auto"
     batch_size: Annotated[Whole, Field(ge=1, le=8192)] = 96
     batches: Annotated[Literal["shuffled", "stratified"], AnyCase] = "shuffled"
-    weighting: Annotated[Weighting, AnyCase] = "sigmoid"
+    weighting: Named = "sigmoid"
     optimizer: Annotated[Literal["muon", "adamw"], AnyCase] = "muon"
-    lr: _Rate = 0.01
-    muon_lr: _Rate = 0.025
+    lr: Positive = 0.01
+    muon_lr: Positive = 0.025
     weight_decay: Annotated[Real, Field(ge=0, le=1)] = 0.04
     warmup_steps: Annotated[Whole, Field(ge=0)] = 20
     cooldown: Annotated[Real, Field(ge=0, le=1)] = 1.0
@@ -124,7 +133,7 @@ class SampleSettings(Section):
     n: Annotated[Whole, Field(ge=1, le=200_000)] = 1024
     sampler: Annotated[Literal[SamplerName, "fast"], AnyCase] = "ancestral"
     steps: _Levels | None = None
-    grid: Name | None = None
+    grid: Named | None = None
     clamp: bool = True
 
     def solver(self, T: int) -> tuple[SamplerName, int | None]:

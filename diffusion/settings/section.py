@@ -8,12 +8,13 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    JsonValue,
     ValidationError,
     model_validator,
 )
 
 from diffusion.core.errors import StudyError
-from diffusion.core.registry import canonical_name
+from diffusion.core.registry import Choice, canonical_name, split_choice
 
 
 def _not_a_flag(value: object) -> object:
@@ -28,12 +29,20 @@ def _all_different(values: tuple[object, ...]) -> tuple[object, ...]:
     return values
 
 
+def _bare_unless_options(choice: Choice) -> Choice:
+    name, options = split_choice(choice)
+    return {"name": name, **options} if options else name
+
+
 Distinct = AfterValidator(_all_different)
 AnyCase = BeforeValidator(lambda value: canonical_name(value) if isinstance(value, str) else value)
 Name = Annotated[str, AnyCase]
+Named = Annotated[str | dict[str, JsonValue], BeforeValidator(_bare_unless_options)]
 Whole = Annotated[int, BeforeValidator(_not_a_flag)]
 Steps = Annotated[Whole, Field(ge=1, le=10_000_000)]
 Real = Annotated[float, BeforeValidator(_not_a_flag)]
+Positive = Annotated[Real, Field(gt=0)]
+LogSnr = Annotated[Real, Field(ge=-10, le=10)]
 
 
 class _UnknownKey(ValueError):
@@ -74,6 +83,8 @@ def validated(kind: type[_Kind], values: object, where: str = "") -> _Kind:
         message = str(cause)
     elif fault["type"] in ("model_type", "dict_type"):
         message = f"should hold keys and values (got {fault['input']!r})"
+    elif fault["type"] == "missing":
+        message = "is required"
     elif fault["type"] == "tuple_type":
         message = f"should be a list, such as [0, 1, 2] (got {fault['input']!r})"
     elif fault["type"] == "string_type":

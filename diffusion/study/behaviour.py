@@ -25,6 +25,7 @@ from diffusion.sampling import SAMPLERS, generate, make_grid
 from diffusion.schedules import Schedule
 from diffusion.settings import Arm, FeatureSettings, NetworkSettings
 from diffusion.sources import Dataset
+from diffusion.study.fits import as_run
 from diffusion.study.params import Study
 from diffusion.study.record import Behaviour
 from diffusion.training import Trainer
@@ -46,7 +47,7 @@ _SIZE, _TRIAL_STEPS = 12, 4
 
 def observe(study: Study) -> Behaviour:
     with seeded("behaviour"):
-        arms = {name: _observe_arm(_in_miniature(study.arm(name))) for name in study.arms}
+        arms = {name: _observe_arm(_in_miniature(as_run(study.arm(name)))) for name in study.arms}
         return arms | {JUDGES: _observe_judges(study.features)}
 
 

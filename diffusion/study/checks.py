@@ -4,13 +4,15 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 
 from diffusion.core.errors import StudyError
+from diffusion.gaussian.loss import weighting_options
 from diffusion.metrics import check_judge
 from diffusion.models.pixel_tokens import pixel_process
-from diffusion.sampling.grids import make_grid
-from diffusion.schedules import STATIC, make_keep_schedule, make_schedule
+from diffusion.sampling.grids import Grid, make_grid
+from diffusion.schedules import FITTED, STATIC, make_keep_schedule, make_schedule
 from diffusion.settings import Arm
 from diffusion.sources import check_source
 from diffusion.study import layout
+from diffusion.study.fits import as_run
 from diffusion.study.params import Study, comparable
 from diffusion.tokens.check import check_process
 
@@ -30,7 +32,10 @@ def check_study(study: Study) -> None:
             check_judge(judge)
     arms = {name: study.arm(name) for name in study.arms}
     for name, arm in arms.items():
-        _check_arm(study, name, arm)
+        _check_arm(study, name, as_run(arm))
+        with _blaming("shift"):
+            if arm.schedule == FITTED and arm.shift:
+                raise StudyError(f"the schedule of {name} is fitted, and takes no shift")
     _check_pairs(study.against, arms)
 
 
@@ -51,6 +56,8 @@ def _check_arm(study: Study, name: str, arm: Arm) -> None:
 
     with blaming("schedule"):
         keep = make_keep_schedule(arm.schedule, arm.T, arm.shift)
+    with blaming("train.weighting"):
+        weighting_options(arm.train.weighting)
     with blaming("sample.n"):
         if arm.sample.n < 2:
             raise StudyError("should be 2 or more, or there is no covariance to score")
@@ -65,18 +72,23 @@ def _check_arm(study: Study, name: str, arm: Arm) -> None:
         return
     with blaming("schedule"):
         schedule = make_schedule(arm.schedule, arm.T, arm.shift)
-        make_grid(schedule)
+        own = make_grid(schedule)
     with blaming("shift" if arm.shift else "schedule"):
-        if (left := float(schedule.alpha_bar[-1])) > STATIC:
-            raise StudyError(
-                f"the schedule must end in noise, with ᾱ ≤ {STATIC}, and ends at {left:.3f}"
-            )
+        _require_noise(own)
     with blaming("sample.grid"):
-        make_grid(schedule, None, arm.sample.grid)
+        _require_noise(make_grid(schedule, None, arm.sample.grid))
     with blaming("sample.steps"):
         make_grid(schedule, arm.sample.steps, arm.sample.grid)
     with blaming("score.sampler_budgets"):
         make_grid(schedule, max(arm.score.sampler_budgets, default=1), arm.sample.grid)
+
+
+def _require_noise(grid: Grid) -> None:
+    if (left := (grid.levels[0].signal / grid.levels[0].scale) ** 2) > STATIC:
+        raise StudyError(
+            f"the schedule must end in noise, with ᾱ ≤ {STATIC}, and ends at {left:.3f}. A table "
+            "does with zero_terminal_snr: true; to train on a narrow band, use `normal`"
+        )
 
 
 def _check_pairs(against: dict[str, str], arms: dict[str, Arm]) -> None:

@@ -9,9 +9,11 @@ import torch
 
 from diffusion.core.errors import StudyError
 from diffusion.schedules import STATIC, Schedule, make_keep_schedule
+from diffusion.schedules.export import training_lines
 from diffusion.settings import Arm
 from diffusion.sources import Dataset, Images
 from diffusion.study import layout
+from diffusion.study.fits import as_run, read_fits
 from diffusion.study.jobs import ReportJob
 from diffusion.study.judging import read_outcomes
 from diffusion.study.layout import Run
@@ -25,12 +27,12 @@ _POINTS = 100
 
 def gather_record(job: ReportJob) -> Record:
     load_plugins(layout.PLUGINS)
-    study = job.study
+    study, fits = job.study, read_fits()
     # From the params and never from a listing, since a removed arm leaves its files behind.
     runs = {arm: [_run(Run(arm, seed)) for seed in study.seeds] for arm in study.arms}
     _refuse_mixed_hardware(study, runs)
     curves = {
-        arm: schedule_curves(study.arm(arm))
+        arm: schedule_curves(as_run(study.arm(arm), fits.get(arm)))
         | {"loss": _loss([Run(arm, seed) for seed in study.seeds])}
         for arm in study.arms
     }
@@ -40,6 +42,7 @@ def gather_record(job: ReportJob) -> Record:
         behaviour=job.behaviour,
         reading=Dataset.load(layout.DATASET).reading,
         judges=rounded(read_outcomes(study.features)),
+        fits=rounded(fits),
         curves=rounded(curves),
         runs=rounded(runs),
     )
@@ -75,7 +78,9 @@ def schedule_curves(arm: Arm) -> dict[str, Any]:
     if isinstance(schedule, Schedule):
         t = schedule.grid_times(min(arm.T, 3 * _POINTS)).flip(0)
         log_snr = schedule.log_snr(t)
+        training = {"effort": effort_curve(schedule), "training_lines": training_lines(schedule)}
     else:
+        training = {}
         t = torch.linspace(0, 1, _POINTS + 2, dtype=torch.float64)[1:-1]
         log_snr = schedule.alpha_t(t).logit(1e-12)
     marks = 0.2, 0.5, 0.8
@@ -86,7 +91,14 @@ def schedule_curves(arm: Arm) -> dict[str, Any]:
         "log_snr": log_snr.tolist(),
         "alpha_bar_at": dict(zip(map(str, marks), kept, strict=True)),
         "static_share": float(static.double().mean()),
+        **training,
     }
+
+
+def effort_curve(schedule: Schedule) -> list[list[float]]:
+    """Log-SNRs, each with training's share of examples for a unit of log-SNR there."""
+    edges = torch.linspace(-10, 10, 81, dtype=torch.float64)
+    return torch.stack([(edges[1:] + edges[:-1]) / 2, schedule.effort(edges)], 1).tolist()
 
 
 def _loss(runs: list[Run]) -> list[tuple[int, float]]:

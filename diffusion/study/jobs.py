@@ -3,6 +3,8 @@
 from pathlib import Path
 from typing import ClassVar, Self
 
+from pydantic import Field
+
 from diffusion.core.files import write_json
 from diffusion.settings import Arm, ComputeSettings, DataSettings, FeatureSettings, Section
 from diffusion.study import layout
@@ -41,6 +43,18 @@ class JudgesJob(Job):
     features: FeatureSettings
     compute: ComputeSettings
     behaviour: dict[str, str]
+
+
+class FitJob(Job):
+    """The arms that ask for a fitted schedule. With none, nothing else is set, or can change."""
+
+    STAGE = "fit"
+    arms: dict[str, Arm] = Field(default_factory=dict)
+    features: FeatureSettings = FeatureSettings()
+    compute: ComputeSettings = ComputeSettings()
+    behaviour: dict[str, str] = Field(default_factory=dict)
+    hardware: dict[str, str] = Field(default_factory=dict)
+    code: str = ""
 
 
 class ArmJob(Job):

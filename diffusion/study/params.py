@@ -10,7 +10,7 @@ from ruamel.yaml.error import YAMLError
 
 from diffusion.core.errors import StudyError
 from diffusion.core.registry import canonical_name
-from diffusion.settings import Arm, ComputeSettings, DataSettings, FeatureSettings, Section
+from diffusion.settings import Arm, ComputeSettings, DataSettings, FeatureSettings
 from diffusion.settings.section import Distinct, Real, Whole, validated
 
 MAX_SEEDS = 1000
@@ -53,17 +53,24 @@ class Study(Arm):
 
     def arm(self, name: str) -> Arm:
         shared = self.model_dump(include=set(Arm.model_fields))
-        for key, value in self.arms[name].items():
-            is_section = isinstance(value, dict) and isinstance(shared.get(key), dict)
-            shared[key] = self._inherited(key, value) | value if is_section else value
-        return validated(Arm, shared, f"arms.{name}")
+        return validated(Arm, _overridden(shared, self.arms[name]), f"arms.{name}")
 
-    def _inherited(self, key: str, overrides: dict[str, Any]) -> dict[str, Any]:
-        """A process's options go with its name, so an arm that names another starts without."""
-        section: Section = getattr(self, key)
-        name = overrides.get("name", getattr(section, "name", None))
-        is_same = (name and canonical_name(str(name))) == getattr(section, "name", None)
-        return section.model_dump(include=None if is_same else set(type(section).model_fields))
+
+def _overridden(shared: dict[str, Any], overrides: dict[str, Any]) -> dict[str, Any]:
+    """Options go with their name, so an arm that names something else starts without them."""
+    result = dict(shared)
+    for key, ours in overrides.items():
+        theirs = shared.get(key)
+        if isinstance(ours, dict) and isinstance(theirs, str) and "name" not in ours:
+            theirs = {"name": theirs}
+        if not (isinstance(ours, dict) and isinstance(theirs, dict)):
+            result[key] = ours
+            continue
+        name = ours.get("name", theirs.get("name"))
+        if (name and canonical_name(str(name))) != theirs.get("name"):
+            theirs = {"levels": theirs["levels"]} if key == "forward_process" else {}
+        result[key] = _overridden(theirs, ours)
+    return result
 
 
 def comparable(arm: Arm) -> object:

@@ -4,13 +4,14 @@ from typing import Any
 
 from diffusion import __version__
 from diffusion.core.hardware import choose_hardware
+from diffusion.core.registry import split_choice
 from diffusion.metrics.judges import JUDGES
 from diffusion.sampling.grids import KARRAS
-from diffusion.schedules import SCHEDULES
+from diffusion.schedules import FITTED, SCHEDULES
 from diffusion.settings import Arm, JudgeSettings
 from diffusion.study import behaviour, layout
 from diffusion.study.digests import code_digest, digest, tree_digest
-from diffusion.study.jobs import ArmJob, FetchJob, JudgesJob, ReportJob
+from diffusion.study.jobs import ArmJob, FetchJob, FitJob, JudgesJob, ReportJob
 from diffusion.study.params import Study
 from diffusion.study.record import Record
 from diffusion.tokens import PROCESSES
@@ -33,6 +34,8 @@ def write_jobs(study: Study, last: Record | None) -> None:
         for judge in study.features.judges
     }
     JudgesJob(**shared, behaviour=judges).write()
+    code = digest(__version__, code_digest("study"), code_digest("metrics"))
+    to_fit, pilots = {}, {}
     for name in study.arms:
         arm = study.arm(name)
         steps = {
@@ -44,9 +47,13 @@ def write_jobs(study: Study, last: Record | None) -> None:
             name=name, arm=arm, seeds=study.seeds, hardware=hardware, behaviour=steps, **shared
         )
         job.write(name)
+        if arm.schedule == FITTED:
+            to_fit[name] = Arm(**dict(arm.model), train=arm.train)
+            pilots[name] = digest(steps["train"], judges)
+    fit = FitJob(arms=to_fit, behaviour=pilots, hardware=hardware, code=code, **shared)
+    (fit if to_fit else FitJob()).write()
     for file in set(layout.JOBS.glob(ArmJob.file("*").name)) - set(map(ArmJob.file, study.arms)):
         file.unlink()
-    code = digest(__version__, code_digest("study"), code_digest("metrics"))
     ReportJob(study=study, hardware=hardware, behaviour=seen, code=code).write()
 
 
@@ -59,4 +66,4 @@ def _files_behind(judge: JudgeSettings, plugins: str) -> str | None:
 def _uses_plugins(arm: Arm) -> bool:
     grid = None if arm.sample.grid == KARRAS or arm.levels else arm.sample.grid
     named = (SCHEDULES, arm.schedule), (SCHEDULES, grid), (PROCESSES, arm.forward_process.name)
-    return any(name and not registry.is_built_in(name) for registry, name in named)
+    return any(choice and not kind.is_built_in(split_choice(choice)[0]) for kind, choice in named)

@@ -40,6 +40,7 @@ class Record(Section):
     behaviour: Behaviour = Field(default_factory=dict)
     reading: tuple[str, ...] = ()
     judges: dict[str, dict[str, Any]] = Field(default_factory=dict)
+    fits: dict[str, dict[str, Any]] = Field(default_factory=dict)
     curves: dict[str, dict[str, Any]] = Field(default_factory=dict)
     runs: dict[str, list[dict[str, Any]]]
 

@@ -25,28 +25,28 @@ from diffusion.training import Trainer, ranks
 
 
 @cache
-def _dataset() -> Dataset:
+def study_dataset() -> Dataset:
     """Read once in a process, which does many runs."""
     return Dataset.load(layout.DATASET)
 
 
 @cache
-def _scorer(label: str, device: torch.device) -> Scorer:
-    return load_judge(layout.JUDGES, label, _dataset(), device)
+def study_scorer(label: str, device: torch.device) -> Scorer:
+    return load_judge(layout.JUDGES, label, study_dataset(), device)
 
 
 @cache
 def _chance_of_copying(levels: int | None) -> float:
-    return calibrate_copying(_dataset(), levels)
+    return calibrate_copying(study_dataset(), levels)
 
 
 def _untrained(job: ArmJob, run: Run) -> ImageModel:
-    _, size, _, channels = _dataset().train_images.shape
+    _, size, _, channels = study_dataset().train_images.shape
     return build_model(job.arm.model, size, channels, run.seed)
 
 
 def train(job: ArmJob, run: Run, hardware: Hardware, folder: Path) -> None:
-    data = [torch.from_numpy(_dataset().train_images)]
+    data = [torch.from_numpy(study_dataset().train_images)]
     model, settings = _untrained(job, run), job.arm.train.for_images(len(data[0]))
     trainer = Trainer(model.network, model.objective(settings), data, settings, run.seed, hardware)
     losses = trainer.fit(folder / PROGRESS, str(run))
@@ -66,9 +66,9 @@ def sample(job: ArmJob, run: Run, hardware: Hardware, folder: Path) -> None:
 
 
 def score(job: ArmJob, run: Run, hardware: Hardware, folder: Path) -> None:
-    arm, dataset = job.arm, _dataset()
+    arm, dataset = job.arm, study_dataset()
     model, images = load_model(run.checkpoint), Samples.load(run.samples).images
-    scorers = [_scorer(judge.label, hardware.device) for judge in job.features.judges]
+    scorers = [study_scorer(judge.label, hardware.device) for judge in job.features.judges]
     figures, denoising = score_model(
         model, dataset.held_out_images, hardware, arm.score.likelihood_images
     )
@@ -85,13 +85,13 @@ def score(job: ArmJob, run: Run, hardware: Hardware, folder: Path) -> None:
 
 def illustrate(job: ArmJob, run: Run, hardware: Hardware, folder: Path) -> None:
     model, samples = load_model(run.checkpoint), Samples.load(run.samples)
-    pictures = sample_illustrations(samples.images, _dataset(), job.arm.levels)
+    pictures = sample_illustrations(samples.images, study_dataset(), job.arm.levels)
     if job.arm.sample.sampler == "fast" and not job.arm.levels:
         # The fast solver stands in for the full loop in the scores alone.
         full = {"n": min(SHOWN, job.arm.sample.n), "sampler": "ancestral", "steps": None}
         samples = generate(model, job.arm.sample.model_copy(update=full), run.seed, hardware)
     pictures |= {"samples": samples.images[:SHOWN], "trajectory": samples.trajectory}
-    pictures |= model_illustrations(model, _dataset(), hardware)
+    pictures |= model_illustrations(model, study_dataset(), hardware)
     np.savez(folder / layout.GALLERY, allow_pickle=False, **pictures)
 
 

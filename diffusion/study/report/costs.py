@@ -1,4 +1,4 @@
-"""Figures of distance against what was spent on it."""
+"""Figures of distance against a number: a setting, or the evaluations spent."""
 
 from collections.abc import Sequence
 
@@ -9,6 +9,7 @@ from matplotlib.ticker import NullLocator
 
 from diffusion.study.report.charts import use_log_axis, with_legend
 from diffusion.study.report.results import Results
+from diffusion.study.report.series import Series, series_by_setting, series_name
 from diffusion.study.report.style import GREY, colour, new_figure
 
 
@@ -17,32 +18,42 @@ def _seeds_and_mean(axes: Axes, points: pd.DataFrame, x: str, index: int, label:
     axes.plot(points.groupby(x)["frechet"].mean(), color=colour(index), label=label)
 
 
-def _finish(axes: Axes, ticks: Sequence[int], floors: set[float]) -> None:
+def _finish(axes: Axes, ticks: Sequence[float], floors: set[float]) -> None:
     axes.hlines(sorted(floors), ticks[0], ticks[-1], GREY, "dashed", linewidth=1, label="floor")
-    use_log_axis(axes, "x")
+    if ticks[-1] >= 4 * ticks[0] > 0:
+        use_log_axis(axes, "x")
     use_log_axis(axes, "y")
-    axes.set_xticks(ticks, [f"{tick:,}" for tick in ticks])
+    axes.set_xticks(ticks, [f"{tick:,g}" for tick in ticks])
     axes.xaxis.set_minor_locator(NullLocator())
 
 
-def budget_figure(results: Results, scores: pd.DataFrame) -> Figure:
-    """A line for each set of arms that differ in `train.steps` alone."""
-    steps = {name: results.steps_trained(name) for name in results.arms}
-    scores = scores.assign(steps=scores["arm"].map(steps))
-    series = results.budget_series
-    labels = [results.description(arms[0]) for arms in series]
-    if len(set(labels)) < len(labels):
-        labels = [", ".join(arms) for arms in series]
+def series_figures(results: Results, scores: pd.DataFrame) -> dict[str, Figure]:
+    """The distance against each number in which alone some arms differ."""
+    return {
+        series_name(key): _series_figure(results, scores, key, series)
+        for key, series in series_by_setting(results).items()
+    }
+
+
+def _series_figure(
+    results: Results, scores: pd.DataFrame, key: str, series: list[Series]
+) -> Figure:
+    values = {arm: value for arms in series for arm, value in arms.items()}
+    if key == "train.steps":
+        values = {arm: results.steps_trained(arm) for arm in values}
+    scores = scores.assign(value=scores["arm"].map(values))
+    labels = [
+        ", ".join(arms) if len(arms) < 4 else f"{next(iter(arms))} and others" for arms in series
+    ]
     figure = new_figure(1 + 3.25 * len(results.judges), 3.2)
     panels = figure.subplots(1, len(results.judges), squeeze=False)[0]
     for axes, judge in zip(panels, results.judges, strict=True):
         for index, arms in enumerate(series):
             points = scores[scores["arm"].isin(arms) & (scores["judge"] == judge)]
-            _seeds_and_mean(axes, points, "steps", index, labels[index])
-        ticks = sorted({steps[arm] for arms in series for arm in arms})
-        _finish(axes, ticks, {results.floor(arms[0], judge) for arms in series})
-        axes.set(xlabel="training steps", ylabel="Fréchet distance", title=f"judge: {judge}")
-    figure.suptitle("Each seed (○) and their mean, by training budget")
+            _seeds_and_mean(axes, points, "value", index, labels[index])
+        _finish(axes, sorted(set(values.values())), {results.floor(arm, judge) for arm in values})
+        axes.set(xlabel=key, ylabel="Fréchet distance", title=f"judge: {judge}")
+    figure.suptitle(f"Each seed (○) and their mean, by {key}")
     return with_legend(figure)
 
 

@@ -8,9 +8,11 @@ from diffusion.metrics.comparison import Interval
 from diffusion.schedules import STATIC
 from diffusion.study.report.answer import advice, sentence
 from diffusion.study.report.results import Results
+from diffusion.study.report.series import series_by_setting, series_name
 from diffusion.study.report.setup import what_was_compared
 from diffusion.study.report.style import drawable_names
 from diffusion.study.report.tables import sampler_table
+from diffusion.study.report.take_home import fitted_schedules, take_home
 from diffusion.study.report.text import change, escaped, estimate, figure, number, table
 from diffusion.study.report.verdicts import denoising_ratios, likelihood_ratios, verdicts
 
@@ -23,7 +25,8 @@ _CAPTIONS = {
     "ratios": "Each ratio with its interval, against the margin",
     "samples": "Each arm's samples",
     "scores": "Each seed's distance",
-    "budget": "Distance against training steps",
+    "fit": "The bands that were tried",
+    "effort": "Where training spends its effort",
     "classes": "The share of each class",
     "nearest": "Samples above their nearest training images",
     "denoising": "Denoising error at each level of noise",
@@ -40,14 +43,17 @@ _CAPTIONS = {
 def write_report(results: Results, figures: Collection[str]) -> str:
     """`figures` are the names of those that were drawn."""
 
+    series = {series_name(key): f"Distance against {key}" for key in series_by_setting(results)}
+
     def shown(*names: str) -> list[str]:
-        return [figure(name, _CAPTIONS[name]) for name in names if name in figures]
+        return [figure(name, (_CAPTIONS | series)[name]) for name in names if name in figures]
 
     sections = {
         "Verdict": list(_verdict(results, shown("ratios"))),
         "What was compared": list(what_was_compared(results)),
+        "The fitted schedule": [*fitted_schedules(results), *shown("fit")],
         "Samples": shown("samples"),
-        "Scores": [*_scores(results), *shown("scores", "budget")],
+        "Scores": [*_scores(results), *shown("scores", *series)],
         "Class balance": [*_class_balance(results), *shown("classes")],
         "Copying": shown("nearest"),
         "Denoising": [*_denoising(results), *shown("denoising")],
@@ -55,8 +61,12 @@ def write_report(results: Results, figures: Collection[str]) -> str:
         "Token bound": list(_likelihood(results, "nll_bound")),
         "Samplers": [*_samplers(results), *shown("samplers")],
         "Judges": [*_judges(results), *shown("examination")],
-        "Schedules": [*_schedules(results), *shown("schedules", "noising", "trajectories")],
+        "Schedules": [
+            *_schedules(results),
+            *shown("schedules", "effort", "noising", "trajectories"),
+        ],
         "Training and editing": shown("loss", "editing"),
+        "Take it home": list(take_home(results)),
     }
     parts = (part for title, body in sections.items() if body for part in (f"## {title}", *body))
     warning = [f"> Out of date: {reason}"] if (reason := results.record.out_of_date) else []

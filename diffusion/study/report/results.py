@@ -8,6 +8,7 @@ from typing import Any
 from diffusion.settings import Arm
 from diffusion.study.params import comparable
 from diffusion.study.record import OutsideSamples, Record
+from diffusion.study.report.text import in_words
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,7 @@ class Results:
         if not self.record.study:
             return name
         arm = self.arms[name]
-        parts = [arm.schedule + (f" shifted {arm.shift:+g}" if arm.shift else "")]
+        parts = [in_words(arm.schedule) + (f" shifted {arm.shift:+g}" if arm.shift else "")]
         if arm.T != self.record.study.T:
             parts.append(f"T = {arm.T}")
         if arm.levels:
@@ -98,12 +99,6 @@ class Results:
     def trainings(self) -> list[list[str]]:
         """Arms that sample the same models."""
         return self.arms_by(lambda arm: (arm.model, arm.train))
-
-    @cached_property
-    def budget_series(self) -> list[list[str]]:
-        """Sets of arms that differ in `train.steps`, and in nothing else."""
-        alike = self.arms_by(lambda arm: arm.model_dump(exclude={"train": {"steps"}}))
-        return [arms for arms in alike if len({self.arms[arm].train.steps for arm in arms}) > 1]
 
     @cached_property
     def pairs(self) -> dict[str, str]:

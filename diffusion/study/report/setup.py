@@ -1,11 +1,11 @@
 """The report's account of what was compared."""
 
 from collections.abc import Iterator
-from typing import Any
 
 from diffusion.settings import Arm
 from diffusion.study.report.results import Results
-from diffusion.study.report.text import escaped, table
+from diffusion.study.report.series import flat_settings
+from diffusion.study.report.text import escaped, in_words, table
 
 
 def what_was_compared(results: Results) -> Iterator[str]:
@@ -47,9 +47,10 @@ def shortened_trainings(results: Results) -> Iterator[str]:
 def _recipe(arm: Arm, trained: int) -> dict[str, str]:
     network, train = arm.network, arm.train
     sampler, steps = arm.sample.solver(arm.T)
+    shift = f", shifted {arm.shift:+g}" if arm.shift else ""
     process = f"{arm.forward_process.name} tokens" if arm.levels else f"target {arm.target}"
     return {
-        "Noise": f"{arm.schedule}{f', shifted {arm.shift:+g}' if arm.shift else ''}, T = {arm.T:,}",
+        "Noise": f"{in_words(arm.schedule)}{shift}, T = {arm.T:,}",
         "Network": f"{network.style} U-Net of widths {list(network.widths)}, {process}",
         "Budget": f"{trained:,} steps of {train.batch_size} images, with {train.optimizer}",
         "Sampler": f"{arm.sample.n:,} samples a run, in {steps or arm.T:,} steps"
@@ -58,18 +59,10 @@ def _recipe(arm: Arm, trained: int) -> dict[str, str]:
 
 
 def _differences(first: Arm, arm: Arm) -> str:
-    theirs, ours = _flat(first.model_dump(mode="json")), _flat(arm.model_dump(mode="json"))
+    theirs, ours = flat_settings(first), flat_settings(arm)
     changed = (f"{key}: {value}" for key, value in ours.items() if theirs.get(key) != value)
-    return escaped("; ".join(changed)) or "in nothing"
-
-
-def _flat(values: dict[str, Any], prefix: str = "") -> dict[str, Any]:
-    flat: dict[str, Any] = {}
-    for key, value in values.items():
-        flat |= (
-            _flat(value, f"{prefix}{key}.") if isinstance(value, dict) else {prefix + key: value}
-        )
-    return flat
+    dropped = (f"no {key}" for key in theirs.keys() - ours.keys())
+    return escaped("; ".join([*changed, *sorted(dropped)])) or "in nothing"
 
 
 def provenance(results: Results) -> str:

@@ -4,6 +4,9 @@ import math
 import re
 from collections.abc import Iterable, Sequence
 
+import yaml
+
+from diffusion.core.registry import Choice, split_choice
 from diffusion.metrics.comparison import Interval, mean_interval
 
 
@@ -14,6 +17,23 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
 
 def escaped(text: str) -> str:
     return re.sub(r"([\\`*\[\]<>|&$~#]|(?<!\w)_|_(?!\w))", r"\\\1", " ".join(text.split()))
+
+
+def as_yaml(choice: Choice) -> str:
+    """A name with its options, on one line, as it is typed."""
+    if isinstance(choice, str):
+        return choice
+    return yaml.safe_dump(choice, default_flow_style=True, sort_keys=False, width=math.inf).strip()
+
+
+def in_words(choice: Choice) -> str:
+    """A name with its options, in characters that are safe in a label anywhere."""
+    name, options = split_choice(choice)
+    parts = (
+        f"{key} {value:g}" if type(value) is float else f"{key} {value}"
+        for key, value in options.items()
+    )
+    return re.sub(r"[^\w .,+-]", "", ", ".join([name, *parts]))
 
 
 def figure(name: str, caption: str) -> str:

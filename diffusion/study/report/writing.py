@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from diffusion.core.files import write_bytes, write_json
 from diffusion.sources import Images
 from diffusion.study.publishing import publish
-from diffusion.study.report import charts, costs, evidence
+from diffusion.study.report import charts, costs, effort, evidence
 from diffusion.study.report.answer import advice, sentence
 from diffusion.study.report.galleries import image_figures
 from diffusion.study.report.markdown import write_report
@@ -18,6 +18,7 @@ from diffusion.study.report.setup import shortened_trainings
 from diffusion.study.report.style import rendered, rendered_for_a_paper
 from diffusion.study.report.summary import summarise
 from diffusion.study.report.tables import make_tables
+from diffusion.study.report.text import as_yaml
 from diffusion.study.report.verdicts import verdicts
 
 
@@ -40,8 +41,10 @@ def write_results(
     write_json(folder / "metrics/summary.json", summarise(results))
     write_bytes(folder / "metrics/report.md", write_report(results, figures).encode())
     found = verdicts(results)
+    fits = results.record.fits.items()
+    fitted = (f"The schedule fitted for {arm} is {as_yaml(fit['schedule'])}." for arm, fit in fits)
     sentences = (sentence(results, verdict) for verdict in found)
-    for line in (*shortened_trainings(results), *sentences, *advice(results, found)):
+    for line in (*shortened_trainings(results), *fitted, *sentences, *advice(results, found)):
         print(line)
     print(
         f"The report is {folder / 'metrics/report.md'}, and the figures are in {folder / 'plots'}."
@@ -63,8 +66,11 @@ def _charts(results: Results, tables: dict[str, pd.DataFrame]) -> dict[str, Figu
         figures["loss"] = charts.loss_figure(results, tables["loss"])
         if not tables["denoising"].empty:
             figures["denoising"] = charts.denoising_figure(results, tables["denoising"])
-    if results.budget_series:
-        figures["budget"] = costs.budget_figure(results, tables["scores"])
+    figures |= costs.series_figures(results, tables["scores"])
+    if any("effort" in curves for curves in results.record.curves.values()):
+        figures["effort"] = effort.effort_figure(results)
+    if results.record.fits:
+        figures["fit"] = effort.fit_figure(results)
     if "samplers" in tables:
         figures["samplers"] = costs.samplers_figure(results, tables["samplers"])
     return figures

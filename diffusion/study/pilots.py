@@ -1,0 +1,102 @@
+"""Pilot runs: small trainings that are scored without the held-out images."""
+
+import json
+import math
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from statistics import geometric_mean
+from typing import Any, NamedTuple
+
+import torch
+
+from diffusion.core.files import write_json
+from diffusion.core.hardware import choose_hardware
+from diffusion.metrics.distances import Moments
+from diffusion.metrics.judge_training import spare_rows
+from diffusion.models import build_model
+from diffusion.sampling import generate
+from diffusion.settings import Arm, SampleSettings
+from diffusion.study import layout
+from diffusion.study.digests import digest, file_digest, tree_digest
+from diffusion.study.jobs import FitJob
+from diffusion.study.launch import forcing_command
+from diffusion.study.provenance import made_by
+from diffusion.study.steps import study_dataset, study_scorer
+from diffusion.study.store import PROGRESS, Store
+from diffusion.study.workers import Task, run_side_by_side
+from diffusion.training import Trainer
+
+_SEED = -1
+"""No study can have it, so the comparison's seeds are always fresh."""
+_LEAST_T = 21
+_FEWEST_SAMPLES, _MOST_SAMPLES, _EXAMPLES_PER_SAMPLE = 128, 2048, 40
+
+
+class Pilot(NamedTuple):
+    """`share` is of the arm's training steps. A scout is scored by half as many samples."""
+
+    schedule: Any
+    share: float = 1.0
+    is_scout: bool = False
+
+
+@dataclass(frozen=True)
+class PilotRunner:
+    """Pilots train on the images that the judges learnt from, and are scored on the spare ones."""
+
+    job: FitJob
+    name: str
+
+    def run(self, label: str, pilots: Sequence[Pilot]) -> list[dict[str, Any]]:
+        compute = self.job.compute
+        store = Store(layout.store(compute), forcing_command())
+        hardware = choose_hardware(compute.device, compute.precision).description()
+        shared = self.job.behaviour[self.name], hardware, compute.threads
+        inputs = file_digest(layout.DATASET), tree_digest(layout.JUDGES)
+        arms, tasks = list(map(self._arm, pilots)), []
+        with tempfile.TemporaryDirectory() as scratch:
+            folders = [Path(scratch, str(place)) for place in range(len(arms))]
+            for arm, folder in zip(arms, folders, strict=True):
+                key = digest("pilot", arm.model_dump(mode="json"), shared, inputs)
+                if not store.provide(key, folder, None):
+                    work = partial(store.provide, key, folder, partial(self._make, arm))
+                    tasks.append(Task(work, arm.train.steps))
+            run_side_by_side(f"{self.name}: {label}", tasks, compute)
+            return [json.loads((folder / layout.SCORES).read_bytes()) for folder in folders]
+
+    def _arm(self, pilot: Pilot) -> Arm:
+        arm = self.job.arms[self.name]
+        whole = arm.train.for_images(len(spare_rows(study_dataset())[1]))
+        count = whole.steps * whole.batch_size // _EXAMPLES_PER_SAMPLE
+        count = min(max(count, _FEWEST_SAMPLES), _MOST_SAMPLES)
+        changes = {
+            "schedule": pilot.schedule,
+            "T": max(arm.T, _LEAST_T) if pilot.schedule == "linear" else arm.T,
+            "shift": 0.0,
+            "train": whole.model_copy(update={"steps": math.ceil(pilot.share * whole.steps)}),
+            "sample": SampleSettings(n=count // 2 if pilot.is_scout else count, sampler="fast"),
+        }
+        return arm.model_copy(update=changes)
+
+    def _make(self, arm: Arm, folder: Path) -> dict[str, str]:
+        hardware = choose_hardware(self.job.compute.device, self.job.compute.precision)
+        dataset = study_dataset()
+        images = torch.from_numpy(dataset.train_images)[spare_rows(dataset)[1]]
+        model = build_model(arm.model, images.shape[1], images.shape[3], _SEED)
+        objective = model.objective(arm.train)
+        Trainer(model.network, objective, [images], arm.train, _SEED, hardware).fit(
+            folder / PROGRESS
+        )
+        samples = generate(model, arm.sample, _SEED, hardware).images
+        scorers = (study_scorer(each.label, hardware.device) for each in self.job.features.judges)
+        distances = [
+            Moments.of(scorer.judge.features(samples)).distance(Moments.of(scorer.real("spare")))
+            for scorer in scorers
+            if (scorer.outcome or {}).get("votes")
+        ]
+        facts = {"schedule": arm.schedule, "steps": arm.train.steps, "samples": len(samples)}
+        write_json(folder / layout.SCORES, facts | {"distance": geometric_mean(distances)})
+        return made_by(hardware)
