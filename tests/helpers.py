@@ -9,7 +9,10 @@ from diffusion.models import build_model
 from diffusion.settings import ModelSettings
 
 ROOT = Path(__file__).parent.parent
-GAUSSIAN_SCHEDULES = ["linear", "cosine", "sigmoid", "laplace", "ve", "vp", "subvp"]
+GAUSSIAN_SCHEDULES = [
+    *("linear", "scaled_linear", "cosine", "sigmoid", "laplace", "normal", "flow"),
+    *("ve", "vp", "subvp"),
+]
 TINY_NETWORK = {"widths": [8, 8], "dense": 8}
 
 

@@ -1,11 +1,15 @@
 """The same inputs through `diffusers`. docs/schedules-and-samplers.md lists where we differ."""
 
+import json
+import math
+
 import pytest
 import torch
 
+from diffusion.cli import main
 from diffusion.sampling import make_grid, walk
 from diffusion.schedules import make_beta_schedule, make_schedule
-from tests.helpers import gaussian_denoiser
+from tests.helpers import GAUSSIAN_SCHEDULES, gaussian_denoiser
 
 NAMES = {"linear": "linear", "cosine": "squaredcos_cap_v2"}
 DENOISE = gaussian_denoiser(0.3, 0.9)
@@ -44,6 +48,67 @@ def assert_same_path(scheduler, name, sampler, clamp, steps, **options):
 def test_tables(diffusers, name):
     theirs = diffusers.DDPMScheduler(beta_schedule=NAMES[name]).betas
     assert torch.allclose(make_beta_schedule(name, 1000).float(), theirs, rtol=1e-5, atol=0)
+
+
+@pytest.mark.parametrize("name", ["linear", "scaled_linear"])
+@pytest.mark.parametrize("ends_at_zero", [False, True])
+def test_tables_with_options(diffusers, name, ends_at_zero):
+    ends = {"beta_start": 0.00085, "beta_end": 0.012}
+    theirs = diffusers.DDPMScheduler(
+        beta_schedule=name, rescale_betas_zero_snr=ends_at_zero, **ends
+    )
+    ours = make_beta_schedule(name, 1000, zero_terminal_snr=ends_at_zero, **ends)
+    assert torch.allclose(ours.float(), theirs.betas, rtol=2e-3, atol=0)
+    assert torch.allclose((1 - ours).cumprod(0).float(), theirs.alphas_cumprod, atol=2e-6)
+
+
+@pytest.mark.parametrize("their_shift", [1, 3])
+def test_flow_matching(diffusers, their_shift):
+    """Euler's method on the straight line is DDIM."""
+    schedule = make_schedule("flow", shift=-2 * math.log(their_shift))
+    scheduler = diffusers.FlowMatchEulerDiscreteScheduler(shift=their_shift)
+    levels = make_grid(schedule).levels
+    assert [level.noise for level in levels] == pytest.approx(scheduler.sigmas.tolist(), abs=1e-5)
+
+    scheduler.set_timesteps(sigmas=schedule.grid_times(20).tolist())
+    levels, x = make_grid(schedule, 20).levels, torch.randn(2, 1, 4, 4)
+    ours = list(walk(DENOISE, x, levels, SharedNoise(), "ddim", False))[-1]
+    for t, level in zip(scheduler.timesteps, levels, strict=True):
+        x0 = DENOISE(x, level)
+        x = scheduler.step((x - level.signal * x0) / level.noise - x0, t, x).prev_sample
+    assert torch.allclose(x, ours, atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    "choice",
+    [
+        *GAUSSIAN_SCHEDULES,
+        {"name": "laplace", "mean": -1, "scale": 0.5},
+        {"name": "flow", "times": "logit_normal", "mean": 0.5},
+        {"name": "linear", "zero_terminal_snr": True, "shift": 0.5},
+    ],
+    ids=str,
+)
+def test_a_schedule_is_taken_home(diffusers, choice, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("diffusion.cli.commands.dedicate_process", lambda: None)
+    main(["scheduler", json.dumps(choice), "-T", "1000", "--shift=-1", "-o", "scheduler"])
+    _, _, *lines = capsys.readouterr().out.splitlines()
+    schedule = make_schedule(choice, 1000, -1)
+
+    kind = json.loads((tmp_path / "scheduler/scheduler_config.json").read_bytes())["_class_name"]
+    theirs = getattr(diffusers, kind).from_pretrained("scheduler")
+    if "Flow" in kind:
+        noise = schedule.marginal(schedule.grid_times(1000))[1]
+        assert torch.allclose(theirs.sigmas, noise.float(), atol=1e-5)
+    else:
+        assert torch.allclose(theirs.alphas_cumprod, schedule.alpha_bar.float(), atol=2e-5)
+
+    drawn = {"torch": torch, "json": json, "batch_size": 100_000}
+    exec("\n".join(map(str.strip, lines)), drawn)
+    shares = torch.linspace(0.05, 0.95, 10).double()
+    wanted = schedule.log_snr(schedule.training_times(1 - shares))
+    assert torch.allclose(drawn["log_snr"].double().quantile(shares), wanted, atol=0.12)
 
 
 @pytest.mark.parametrize("name", NAMES)

@@ -14,6 +14,7 @@ from diffusion.study.record import Record
 from diffusion.study.report.charts import classes_figure, schedules_figure, scores_figure
 from diffusion.study.report.markdown import write_report
 from diffusion.study.report.results import Results
+from diffusion.study.report.series import series_by_setting
 from diffusion.study.report.style import rendered
 from diffusion.study.report.summary import summarise
 from diffusion.study.report.tables import schedule_table
@@ -144,8 +145,14 @@ def test_named_pairs_replace_the_usual_ones():
 def test_a_budget_series_differs_in_training_steps_alone():
     longer = {"train": {"steps": 9999}}
     found = results(dict.fromkeys("abc", (1, 2)), {"b": longer, "c": longer | {"target": "eps"}})
-    assert found.budget_series == [["a", "b"]]
+    assert series_by_setting(found) == {"train.steps": [{"a": 900, "b": 9999}]}
     assert "b took 900 of its 9,999, c took" in report(found)
+
+
+def test_a_bare_name_takes_its_place_in_a_series_of_an_option():
+    arms = {"b": {"schedule": {"offset": 0.1}}, "c": {"schedule": "linear"}}
+    found = results(dict.fromkeys("abc", (1, 2)), arms)
+    assert series_by_setting(found) == {"schedule.offset": [{"a": 0.008, "b": 0.1}]}
 
 
 def test_the_report_gives_each_schedules_share_of_static():

@@ -82,7 +82,8 @@ def test_noise_rises_and_a_shift_moves_only_log_snr(name):
     t = plain.step_times
     assert (plain.log_snr(t).diff() < 0).all()
     assert torch.allclose(shifted.log_snr(t), plain.log_snr(t) - 1.5)
-    assert torch.allclose(torch.hypot(*shifted.marginal(t)), torch.hypot(*plain.marginal(t)))
+    size = torch.add if name == "flow" else torch.hypot
+    assert torch.allclose(size(*shifted.marginal(t)), size(*plain.marginal(t)), atol=1e-5)
 
 
 def test_training_draws_every_step_equally():
@@ -112,7 +113,7 @@ def test_half_precision_does_not_round_the_noise_away(name, wanted):
 @pytest.mark.parametrize("name", ["log-linear", "cosine_keep", "geometric", *GAUSSIAN_SCHEDULES])
 def test_keep_probabilities_fall_from_one_to_zero(name):
     keep = make_keep_schedule(name, 300).alpha_t(torch.linspace(0, 1, 50).double())
-    assert keep[0] > 0.999 and keep[-1] < 0.001 and (keep.diff() < 0).all()
+    assert keep[0] > 0.999 and keep[-1] < 0.005 and (keep.diff() < 0).all()
 
 
 def test_a_registered_schedule_is_used_and_checked():

@@ -87,6 +87,17 @@ def test_an_arm_overrides_only_what_it_names(params):
         ("network: {groups: 5}", "network: groups (5) must divide"),
         ("network: {attention: [16]}", "network.attention: choose among the feature maps' sizes"),
         ("schedule: linear\nshift: 9", "shift: the schedule must end in noise"),
+        ("schedule: {name: normal, men: 1}", "unknown key; allowed here: shift"),
+        ("schedule: {name: normal, width: 0}", "normal.width: should be greater than or equal"),
+        ("schedule: {name: normal, mean: yes}", "normal.mean: should be a"),
+        ("schedule: {mean: 1}", "schedule: should be a name, or {name: …}"),
+        ("schedule: {name: linear, beta_start: 0.1}", "must not be above beta_end"),
+        ("schedule: {name: linear, beta_end: 0.002}", "must end in noise"),
+        ("schedule: {name: ve, zero_terminal_snr: true}", "is for tables"),
+        ("schedule: fitted\nshift: 1", "takes no shift"),
+        ("schedule: fitted\nforward_process: {name: sedd}", "Gaussian noise"),
+        ("sample: {grid: {name: cosine, shift: 99}}", "sample.grid: cosine.shift: should be less"),
+        ("train: {weighting: {name: sigmoid, gamma: 1}}", "train.weighting: sigmoid.gamma: unk"),
         ("seeds: 3", "seeds: should be a list"),
         ("sample: {n: 1}", "sample.n: should be 2 or more"),
         ("schedule: geometric", "needs forward_process.name"),
@@ -114,3 +125,10 @@ def test_a_processs_options_go_with_its_name(params):
     study = read_params(params(f"{shared}\n{arms}"))
     same, other = (study.arm(name).forward_process for name in "ab")
     assert (same.options, other.options, other.levels) == ({"block_size": 7}, {}, 4)
+
+
+def test_a_schedules_options_go_with_its_name(params):
+    arms = "arms: {a: {schedule: {width: 2}}, b: {schedule: {name: Laplace}}, c: {schedule: ve}}"
+    study = read_params(params("schedule: {name: normal, mean: -1}\n" + arms))
+    wanted = [{"name": "normal", "mean": -1, "width": 2}, "laplace", "ve"]
+    assert [study.arm(name).schedule for name in "abc"] == wanted

@@ -25,7 +25,7 @@ def make_grid(
 ) -> Grid:
     """`steps` levels (T by default) from the time `start` down.
 
-    They follow the schedule's own times, or the `spacing`: `karras`, or another schedule, with its options.
+    They follow the schedule's own times, or the `spacing`: `karras`, or another schedule.
     """
     steps = schedule.T if steps is None else steps
     if steps < 1:

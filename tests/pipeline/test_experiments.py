@@ -27,6 +27,7 @@ def test_the_outputs_have_their_public_shape(finished):
     assert {file.stem for file in (finished / "plots").glob("*.png")} == {
         *("schedules", "noising", "loss", "samples", "trajectories"),
         *("denoising", "scores", "classes", "editing", "ratios", "examination", "nearest"),
+        "effort",
     }
 
 

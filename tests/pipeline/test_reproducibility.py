@@ -56,7 +56,7 @@ def test_an_upgrade_reruns_what_it_changes(study, tmp_path):
     tables = study.site / "diffusion/schedules/tables.py"
     tables.write_text(tables.read_text().replace("_boundaries", "_edges") + "# A comment.\n")
     assert not study.stale_stages()
-    tables.write_text(tables.read_text().replace("+ 0.008) / 1.008", "+ 0.009) / 1.009"))
+    tables.write_text(tables.read_text().replace("(1 + offset) * math", "(1.001 + offset) * math"))
     assert study.stale_stages() == {"run@candidate", "collect", "report"}
 
 
