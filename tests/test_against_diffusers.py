@@ -103,12 +103,20 @@ def test_a_schedule_is_taken_home(diffusers, choice, tmp_path, monkeypatch, caps
         assert torch.allclose(theirs.sigmas, noise.float(), atol=1e-5)
     else:
         assert torch.allclose(theirs.alphas_cumprod, schedule.alpha_bar.float(), atol=2e-5)
+        x = torch.randn(1, 8)
+        for t in theirs.timesteps:
+            x = theirs.step(torch.zeros_like(x), t, x).prev_sample
+        assert x.isfinite().all()
 
-    drawn = {"torch": torch, "json": json, "batch_size": 100_000}
-    exec("\n".join(map(str.strip, lines)), drawn)
+    exec("\n".join(map(str.strip, lines)).replace(" 96\n", " 100_000\n"), drawn := {})
     shares = torch.linspace(0.05, 0.95, 10).double()
     wanted = schedule.log_snr(schedule.training_times(1 - shares))
     assert torch.allclose(drawn["log_snr"].double().quantile(shares), wanted, atol=0.12)
+    if "Flow" in kind:
+        levels = -2 * (drawn["timesteps"] / 1000).logit()
+    else:
+        levels = theirs.alphas_cumprod[drawn["timesteps"]].logit()
+    assert torch.allclose(levels.double().quantile(shares), wanted, atol=0.12)
 
 
 @pytest.mark.parametrize("name", NAMES)

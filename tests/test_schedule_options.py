@@ -94,6 +94,9 @@ def test_a_plugins_options_are_checked():
         make_schedule("steady", beta="high")
     with pytest.raises(StudyError, match=r"steady\.bet: unknown key.*beta"):
         make_schedule("steady", bet=0.5)
+    register_schedule("clashing")(lambda T, shift=1: [0.1] * T)
+    with pytest.raises(StudyError, match="shift is already an option"):
+        make_schedule("clashing")
 
 
 @pytest.mark.parametrize("choice", [*UNUSUAL, {"name": "cosine", "shift": 1}], ids=str)

@@ -16,7 +16,7 @@ from diffusion.metrics.sample_scores import score_samples
 from diffusion.models import load_model
 from diffusion.sampling import edit, generate, inpaint
 from diffusion.schedules import Schedule, make_schedule, timestep_for_snr
-from diffusion.schedules.export import CONFIG_FILE, scheduler_config, training_lines
+from diffusion.schedules.export import CONFIG_FILE, as_program, scheduler_config, training_lines
 from diffusion.settings import (
     ComputeSettings,
     DataSettings,
@@ -66,7 +66,8 @@ def write_scheduler(arguments: Namespace) -> None:
     config = scheduler_config(schedule, arguments.prediction_type)
     write_json(arguments.out / CONFIG_FILE, config)
     print(f"Wrote {arguments.out / CONFIG_FILE}, for diffusers.{config['_class_name']}.")
-    print("Training draws its noise levels thus:", *training_lines(schedule), sep="\n    ")
+    program = as_program(training_lines(schedule), str(arguments.out))
+    print("Training draws its noise levels thus:", *program, sep="\n    ")
 
 
 def print_scores(arguments: Namespace) -> None:

@@ -1,6 +1,5 @@
 """Schedules that say where training spends its effort, apart from where the chain runs."""
 
-import math
 from typing import Annotated
 
 import numpy as np
@@ -49,8 +48,10 @@ def normal(T: int, mean: LogSnr = 2.4, width: _Spread = 2.4) -> BandSchedule:
     return BandSchedule(Normal(*torch.tensor([mean, width], dtype=torch.float64)), T)
 
 
-def laplace(T: int, mean: LogSnr = 0.0, scale: _Spread = 1.0) -> Tensor | BandSchedule:
-    """Hang et al. 2024. It is their table, where that reaches as far as the default one does."""
-    if 1 <= scale <= 2 and abs(mean) <= (scale - 1) * math.log(max(T / 2, 1)):
-        return laplace_betas(T, mean, scale)
-    return BandSchedule(Laplace(*torch.tensor([mean, scale], dtype=torch.float64)), T)
+def laplace(
+    T: int, mean: LogSnr | None = None, scale: _Spread | None = None
+) -> Tensor | BandSchedule:
+    """Hang et al. 2024. With no option, it is their table of mean 0 and scale 1."""
+    if mean is None and scale is None:
+        return laplace_betas(T)
+    return BandSchedule(Laplace(*torch.tensor([mean or 0, scale or 1], dtype=torch.float64)), T)

@@ -19,8 +19,8 @@ FITTED = "fitted"
 
 def _not_yet_fitted(T: int) -> None:
     raise StudyError(
-        "only a study finds the fitted schedule, for an arm of images with Gaussian noise; "
-        "its report has the line to use elsewhere"
+        "fitted can only be the bare `schedule` of a study's arm with Gaussian noise; "
+        "that study's report has the line to use elsewhere, or with options"
     )
 
 

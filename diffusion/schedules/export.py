@@ -3,12 +3,15 @@
 import math
 from typing import Any
 
+from diffusion.core.errors import StudyError
 from diffusion.schedules.bands import END, BandSchedule
 from diffusion.schedules.base import Schedule
 from diffusion.schedules.flow import FlowSchedule
 from diffusion.schedules.tables import betas_of
 
 CONFIG_FILE = "scheduler_config.json"
+_LEAST_BETA = 2e-7
+"""`diffusers` works in float32, where a smaller one would leave no noise to divide by."""
 
 
 def scheduler_config(schedule: Schedule, prediction_type: str = "v_prediction") -> dict[str, Any]:
@@ -19,35 +22,49 @@ def scheduler_config(schedule: Schedule, prediction_type: str = "v_prediction") 
             "num_train_timesteps": round(1 / schedule.t_min),
             "shift": math.exp(-schedule.shift / 2),
         }
+    betas = betas_of(schedule).clamp(min=_LEAST_BETA)
+    if prediction_type == "epsilon" and betas[-1].float() == 1:
+        raise StudyError("at an SNR of zero, ε says nothing of the image; use v_prediction")
     return {
         "_class_name": "DDPMScheduler",
         "num_train_timesteps": schedule.T,
         "prediction_type": prediction_type,
         # The default spacing skips the noisiest step.
         "timestep_spacing": "trailing",
-        "trained_betas": betas_of(schedule).tolist(),
+        "trained_betas": betas.tolist(),
     }
 
 
 def training_lines(schedule: Schedule) -> list[str]:
-    """Python that draws `batch_size` of training's levels, as `log_snr`.
-
-    A table is read from the config, which is taken to be in the folder `scheduler`.
-    """
+    """Python that draws a batch's `log_snr`, and the scheduler's `timesteps` that go with it."""
     shift = f" + {schedule.shift:g}".replace("+ -", "- ") if schedule.shift else ""
-    if isinstance(schedule, BandSchedule):
-        band = schedule.band
-        kind = f"{type(band).__name__}({float(band.loc)}, {float(band.scale)})"
-        return [
-            f"band = torch.distributions.{kind}",
-            f"log_snr = band.sample([batch_size]).clamp(-{END}, {END}){shift}",
-        ]
     if isinstance(schedule, FlowSchedule):
         logits = f"({schedule.mean} + {schedule.width} * torch.randn(batch_size))"
         times = "torch.rand(batch_size)" if schedule.times == "uniform" else f"{logits}.sigmoid()"
-        return [f"t = {times}.clamp(min={schedule.t_min})", f"log_snr = -2 * t.logit(){shift}"]
-    return [
-        f'config = json.load(open("scheduler/{CONFIG_FILE}"))',
-        'alpha_bar = (1 - torch.tensor(config["trained_betas"], dtype=torch.float64)).cumprod(0)',
-        "log_snr = alpha_bar[torch.randint(len(alpha_bar), [batch_size])].logit()",
+        return [
+            f"log_snr = -2 * {times}.clamp(min={schedule.t_min}).logit(){shift}",
+            "t = (-log_snr / 2).sigmoid()  # Show (1 - t) * x0 + t * noise; predict noise - x0.",
+            f"timesteps = {round(1 / schedule.t_min)} * t",
+        ]
+    table = [
+        f'betas = json.load(open(folder + "/{CONFIG_FILE}"))["trained_betas"]',
+        "levels = (1 - torch.tensor(betas, dtype=torch.float64)).cumprod(0).logit()",
     ]
+    use = "  # For scheduler.add_noise."
+    if not isinstance(schedule, BandSchedule):
+        drawn = f"timesteps = torch.randint(len(levels), [batch_size]){use}"
+        return [*table, drawn, "log_snr = levels[timesteps]"]
+    band = schedule.band
+    kind = f"{type(band).__name__}({float(band.loc)}, {float(band.scale)})"
+    return [
+        *table,
+        f"log_snr = torch.distributions.{kind}.sample([batch_size]).clamp(-{END}, {END}){shift}",
+        f"timesteps = torch.bucketize(-log_snr, -(levels[1:] + levels[:-1]) / 2){use}",
+    ]
+
+
+def as_program(lines: list[str], folder: str) -> list[str]:
+    """`folder` is where the scheduler was written."""
+    if any("folder" in line for line in lines):
+        return ["import json, torch", f"folder, batch_size = {folder!r}, 96", *lines]
+    return ["import torch", "batch_size = 96", *lines]

@@ -100,10 +100,10 @@ def sigmoid_betas(T: int, start: LogSnr = -3.0, end: LogSnr = 3.0, tau: Positive
     return betas_from_alpha_bar(curve - curve[-1])
 
 
-def laplace_betas(T: int, mean: float, scale: float) -> Tensor:
-    """The log-SNRs are the quantiles of a Laplace distribution."""
+def laplace_betas(T: int) -> Tensor:
+    """The log-SNRs are the quantiles of the standard Laplace distribution."""
     from_middle = 0.5 - _boundaries(T)
-    log_snr = mean - scale * from_middle.sign() * torch.log1p(-2 * from_middle.abs())
+    log_snr = -from_middle.sign() * torch.log1p(-2 * from_middle.abs())
     return betas_from_alpha_bar(log_snr.sigmoid())
 
 

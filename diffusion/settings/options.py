@@ -7,6 +7,7 @@ from typing import Any
 
 from pydantic import ConfigDict, create_model
 
+from diffusion.core.errors import StudyError
 from diffusion.settings.section import Real, Section, Whole, validated
 
 _STRICTER: dict[object, object] = {float: Real, int: Whole}
@@ -26,6 +27,8 @@ def _section(entry: Callable[..., Any], base: type[Section]) -> type[Section]:
     own = [p for p in parameters if p.name != "T"] if isinstance(entry, type) else parameters[1:]
     fields: dict[str, Any] = {}
     for each in own:
+        if each.name in base.model_fields and not isinstance(entry, type):
+            raise StudyError(f"{each.name} is already an option of all; rename the function's own")
         if each.kind in (each.VAR_POSITIONAL, each.VAR_KEYWORD) or each.name in base.model_fields:
             continue
         kind = each.annotation

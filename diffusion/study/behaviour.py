@@ -22,16 +22,16 @@ from diffusion.metrics.model_scores import score_model
 from diffusion.metrics.sample_scores import score_samples
 from diffusion.models import ImageModel, build_model
 from diffusion.sampling import SAMPLERS, generate, make_grid
-from diffusion.schedules import Schedule
+from diffusion.schedules import FITTED, Schedule
 from diffusion.settings import Arm, FeatureSettings, NetworkSettings
 from diffusion.sources import Dataset
-from diffusion.study.fits import as_run
+from diffusion.study.fits import as_pilot, as_run
 from diffusion.study.params import Study
 from diffusion.study.record import Behaviour
 from diffusion.training import Trainer
 from diffusion.training.optimizers import ema_decay, rate_factor
 
-JUDGES = "the judges"
+JUDGES, PILOTS = "the judges", "pilots"
 STEPS = {
     "train": ("schedule", "rates", "weights"),
     "sample": ("grid", "samples"),
@@ -47,8 +47,11 @@ _SIZE, _TRIAL_STEPS = 12, 4
 
 def observe(study: Study) -> Behaviour:
     with seeded("behaviour"):
-        arms = {name: _observe_arm(_in_miniature(as_run(study.arm(name)))) for name in study.arms}
-        return arms | {JUDGES: _observe_judges(study.features)}
+        arms = {name: _in_miniature(study.arm(name)) for name in study.arms}
+        seen = {
+            name: _observe_arm(as_run(arm)) | _observe_pilots(arm) for name, arm in arms.items()
+        }
+        return seen | {JUDGES: _observe_judges(study.features)}
 
 
 def settled(seen: Behaviour, recorded: Behaviour) -> Behaviour:
@@ -124,6 +127,14 @@ def _observe_arm(arm: Arm) -> dict[str, list[float]]:
     figures, errors = score_model(model, images[:2], cpu, min(arm.score.likelihood_images, 2))
     seen["model_scores"] = np.log([*figures.values(), *(error for _, error in errors)])
     return {name: _sketch(values) for name, values in seen.items()}
+
+
+def _observe_pilots(arm: Arm) -> dict[str, list[float]]:
+    """The search for a schedule samples in its own way, and trains linear too."""
+    if arm.schedule != FITTED:
+        return {}
+    pilots = (_observe_arm(as_pilot(arm, schedule, 4)) for schedule in ("normal", "linear"))
+    return {PILOTS: _sketch([[each["weights"], each["samples"]] for each in pilots])}
 
 
 def _schedule(model: ImageModel) -> Tensor:

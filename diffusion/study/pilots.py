@@ -18,9 +18,10 @@ from diffusion.metrics.distances import Moments
 from diffusion.metrics.judge_training import spare_rows
 from diffusion.models import build_model
 from diffusion.sampling import generate
-from diffusion.settings import Arm, SampleSettings
+from diffusion.settings import Arm
 from diffusion.study import layout
 from diffusion.study.digests import digest, file_digest, tree_digest
+from diffusion.study.fits import as_pilot
 from diffusion.study.jobs import FitJob
 from diffusion.study.launch import forcing_command
 from diffusion.study.provenance import made_by
@@ -31,7 +32,6 @@ from diffusion.training import Trainer
 
 _SEED = -1
 """No study can have it, so the comparison's seeds are always fresh."""
-_LEAST_T = 21
 _FEWEST_SAMPLES, _MOST_SAMPLES, _EXAMPLES_PER_SAMPLE = 128, 2048, 40
 
 
@@ -69,17 +69,12 @@ class PilotRunner:
 
     def _arm(self, pilot: Pilot) -> Arm:
         arm = self.job.arms[self.name]
-        whole = arm.train.for_images(len(spare_rows(study_dataset())[1]))
+        whole = arm.train.for_images(len(study_dataset().train_images))
         count = whole.steps * whole.batch_size // _EXAMPLES_PER_SAMPLE
         count = min(max(count, _FEWEST_SAMPLES), _MOST_SAMPLES)
-        changes = {
-            "schedule": pilot.schedule,
-            "T": max(arm.T, _LEAST_T) if pilot.schedule == "linear" else arm.T,
-            "shift": 0.0,
-            "train": whole.model_copy(update={"steps": math.ceil(pilot.share * whole.steps)}),
-            "sample": SampleSettings(n=count // 2 if pilot.is_scout else count, sampler="fast"),
-        }
-        return arm.model_copy(update=changes)
+        train = whole.model_copy(update={"steps": math.ceil(pilot.share * whole.steps)})
+        arm = as_pilot(arm, pilot.schedule, count // 2 if pilot.is_scout else count)
+        return arm.model_copy(update={"train": train})
 
     def _make(self, arm: Arm, folder: Path) -> dict[str, str]:
         hardware = choose_hardware(self.job.compute.device, self.job.compute.precision)

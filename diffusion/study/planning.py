@@ -49,7 +49,7 @@ def write_jobs(study: Study, last: Record | None) -> None:
         job.write(name)
         if arm.schedule == FITTED:
             to_fit[name] = Arm(**dict(arm.model), train=arm.train)
-            pilots[name] = digest(steps["train"], judges)
+            pilots[name] = digest(steps["train"], seen[name][behaviour.PILOTS], judges)
     fit = FitJob(arms=to_fit, behaviour=pilots, hardware=hardware, code=code, **shared)
     (fit if to_fit else FitJob()).write()
     for file in set(layout.JOBS.glob(ArmJob.file("*").name)) - set(map(ArmJob.file, study.arms)):

@@ -3,6 +3,7 @@
 import shlex
 from collections.abc import Iterable, Iterator
 
+from diffusion.schedules.export import as_program
 from diffusion.study.fits import as_run
 from diffusion.study.report.results import Results
 from diffusion.study.report.text import as_yaml, in_words, number, table
@@ -47,16 +48,14 @@ def take_home(results: Results) -> Iterator[str]:
             arm = as_run(results.arms[name], results.record.fits.get(name))
             words = [as_yaml(arm.schedule), "-T", str(arm.T)]
             words += [f"--shift={arm.shift:g}"] if arm.shift else []
-            commands.setdefault(f"diffusion-study scheduler {shlex.join(words)} -o scheduler", name)
+            commands.setdefault(f"diffusion-study scheduler {shlex.join(words)}", name)
     if commands:
         yield (
             "Each command writes a scheduler that `diffusers` loads with `from_pretrained`. The "
-            "lines below it draw that schedule's training levels. An image is then noised as "
-            "√sigmoid(log_snr)·x0 + √sigmoid(−log_snr)·ε."
+            "lines below it draw that schedule's noise levels for a batch of training."
         )
     for command, name in commands.items():
+        folder = f"scheduler-{name}"
         yield f"### {results.label(name)}"
-        lines = results.record.curves[name]["training_lines"]
-        imports = "import json, torch" if "json" in lines[0] else "import torch"
-        yield _code("sh", [command])
-        yield _code("python", [imports, "batch_size = 96", *lines])
+        yield _code("sh", [f"{command} -o {folder}"])
+        yield _code("python", as_program(results.record.curves[name]["training_lines"], folder))
