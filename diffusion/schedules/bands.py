@@ -31,7 +31,7 @@ class BandSchedule(Schedule):
         self.band = band
         self._lattice = torch.linspace(END, -END, 200 * END + 1, dtype=torch.float64)
         by_cosine = (-self._lattice / 2).exp().atan() * (2 / torch.pi)
-        times = by_cosine - band.cdf(self._lattice)
+        times = by_cosine - band.cdf(self._lattice)  # type: ignore[no-untyped-call]
         self._times = (times - times[0]) / (times[-1] - times[0])
 
     def _unshifted_marginal(self, t: Tensor) -> tuple[Tensor, Tensor]:
@@ -39,7 +39,7 @@ class BandSchedule(Schedule):
         return log_snr.sigmoid().sqrt(), (-log_snr).sigmoid().sqrt()
 
     def training_times(self, quantiles: Tensor) -> Tensor:
-        log_snr = self.band.icdf(1 - quantiles.double())
+        log_snr = self.band.icdf(1 - quantiles.double())  # type: ignore[no-untyped-call]
         return torch.as_tensor(np.interp(-log_snr, -self._lattice, self._times))
 
 

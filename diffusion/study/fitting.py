@@ -1,5 +1,6 @@
 """Finding the band of log-SNR on which a model trains best. docs/fitting.md has the method."""
 
+import math
 from collections.abc import Callable
 from itertools import product
 from typing import Any
@@ -66,7 +67,11 @@ def _surface(points: Points, values: NDArray[np.float64]) -> Surface:
 
 def _lowest(surface: Surface, limits: Points) -> Points:
     ranges = tuple(map(tuple, limits.T))
-    return np.asarray(brute(lambda point: surface(point[None])[0], ranges, Ns=46, finish=None))
+
+    def height(point: Points) -> float:
+        return float(surface(point[None])[0])
+
+    return np.asarray(brute(height, ranges, Ns=46, finish=None))
 
 
 def _steps_to_match(distance: float, runs: list[dict[str, Any]]) -> int | None:
@@ -74,4 +79,4 @@ def _steps_to_match(distance: float, runs: list[dict[str, Any]]) -> int | None:
     steps, reached = np.log([[run["steps"], run["distance"]] for run in runs]).T
     if np.log(distance) < reached[0]:
         return None
-    return round(np.exp(np.interp(np.log(distance), np.maximum.accumulate(reached), steps)))
+    return round(math.exp(np.interp(np.log(distance), np.maximum.accumulate(reached), steps)))
