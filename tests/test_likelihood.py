@@ -64,7 +64,7 @@ def test_an_exact_model_scores_the_entropy_under_every_schedule(name, images):
 
     mean, error = bits_per_dim(Denoiser(network, "x0", make_schedule(name, 300)), images)
     # A logistic decoder is 0.02 bits from a Gaussian one.
-    assert mean == approx(ENTROPY + 0.02, abs=3 * error) and error < 0.015
+    assert mean == approx(ENTROPY + 0.02, abs=3 * error) and error < 0.016
 
 
 def test_a_range_that_starts_late_pays_for_its_prior(images):

@@ -5,7 +5,7 @@ import pytest
 from filelock import FileLock
 
 from tests.helpers import ROOT
-from tests.pipeline.study import TinyStudy
+from tests.pipeline.study import TWO_CORES, TinyStudy
 
 
 @pytest.fixture(scope="session")
@@ -34,7 +34,7 @@ def finished(tmp_path_factory, mnist, install):
             )
             study = install(next(shared.glob("*.whl")), shared)
             study.shrink(mnist)
-            study.run("dvc", "repro")
+            study.run("dvc", "repro", **TWO_CORES)
             study.commit()
     return TinyStudy(shared / "my study", shared / "site")
 

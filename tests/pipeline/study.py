@@ -18,7 +18,10 @@ ENVIRONMENT = os.environ | {
     "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
     **{f"GIT_{role}_NAME": "test" for role in ("AUTHOR", "COMMITTER")},
     **{f"GIT_{role}_EMAIL": "test@example.invalid" for role in ("AUTHOR", "COMMITTER")},
+    # The tests already fill the cores, and each worker would import torch again.
+    "LOKY_MAX_CPU_COUNT": "1",
 }
+TWO_CORES = {"LOKY_MAX_CPU_COUNT": "2"}
 TINY = {
     "T": 30,
     "seeds": [0, 1],

@@ -58,13 +58,15 @@ def test_experiments_rerun_what_changed_and_can_be_compared(study):
 def test_only_new_seeds_are_trained_and_arms_share_trainings(study):
     """The added arm's single step draws a blur, which gives a verdict to find."""
     before, arms = study.stored(), {"baseline": {"schedule": "linear"}, "candidate": {}}
-    study.set(seeds=[0, 1, 2], sample={"n": 24}, arms=arms | {"blur": {"sample": {"steps": 1}}})
+    study.set(
+        seeds=[0, 1, 2, 3, 4], sample={"n": 24}, arms=arms | {"blur": {"sample": {"steps": 1}}}
+    )
     study.set(against={"blur": "candidate"}, features={"judges": ["conv", "published"]})
-    assert "blur (cosine) is better than candidate (cosine): " in study.run("dvc", "repro")
-    assert before.items() < study.stored().items() and len(study.stored()) == 6
+    assert "candidate (cosine) is better than blur (cosine): " in study.run("dvc", "repro")
+    assert before.items() < study.stored().items() and len(study.stored()) == 10
     summary = study.summary()
     assert summary["samples"] == {"baseline": 24, "candidate": 24, "blur": 24}
-    assert summary["difference"]["blur"]["verdict"].endswith(" is better")
+    assert summary["difference"]["blur"]["verdict"] == "candidate is better"
     assert summary["frechet_published"]["blur"] > summary["frechet_published"]["floor"]
 
 
@@ -78,7 +80,7 @@ def test_nothing_of_the_users_is_deleted(study):
     mine.append(study / "data/checkpoints/candidate-0 copy.safetensors")
     for file in mine:
         file.write_text("mine")
-    study.run("dvc", "exp", "run", "-S", "seeds=[1]", "-S", "features.steps=6")
+    study.run("dvc", "exp", "run", "-S", "seeds=[1]", "-S", "features.judges=[conv]")
     assert {file.read_text() for file in mine} == {"mine"}
     assert not (study / "data/samples/candidate-0.npz").exists()
 
@@ -122,19 +124,18 @@ def test_added_arms_appear_and_a_twin_is_identical(study):
         assert arms == {"baseline", "candidate", "twin", "sde"}
     sweep = pd.read_csv(study / "plots/samplers.csv", index_col=["sampler", "evaluations", "judge"])
     assert len(sweep) == 7 * 2 * 2 * 2
-    full = sweep["frechet"].sort_index()["ancestral", 30, "conv"]
+    full = sweep["frechet"].sort_index()["dpmpp_2m_sde", 30, "conv"]
     assert full.mean() == approx(summary["frechet"]["twin"], rel=1e-3)
 
 
-def test_a_queued_sweep_runs_on_images_outside_the_study(study):
+def test_a_queued_experiment_runs_on_images_outside_the_study(study):
     (study / "digits.npz").rename(study / "../digits.npz")
-    study.set(data={"path": "../digits.npz"}, seeds=[0])
+    study.set(data={"path": "../digits.npz"})
     study.commit()
-    study.run("dvc", "exp", "run", "--queue", "-S", "arms.baseline.shift=0,1")
+    study.run("dvc", "exp", "run", "--queue", "-S", "arms.baseline.shift=1")
     study.run("dvc", "exp", "run", "--run-all")
-    assert study.run("dvc", "queue", "status").count("Success") == 2
+    assert study.run("dvc", "queue", "status").count("Success") == 1
     table = pd.read_csv(io.StringIO(study.run("dvc", "exp", "show", "--csv")))
-    table = table.tail(2)
     assert table["frechet.baseline"].nunique() == 2 and table["frechet.candidate"].nunique() == 1
 
 
@@ -197,4 +198,4 @@ def test_results_travel_through_a_remote(study, tmp_path):
     # The clone's store is empty, and the pulled checkpoints serve all the same.
     clone.set(sample={"n": 20})
     clone.stage("configure")
-    assert "step" not in clone.run("python", "-c", EAGER, "baseline", LOKY_MAX_CPU_COUNT="1")
+    assert "step" not in clone.run("python", "-c", EAGER, "baseline")

@@ -19,12 +19,12 @@ def test_a_schedule_is_fitted_once_and_without_the_held_out_images(study):
     assert load_model(study / "data/checkpoints/candidate-1.safetensors").settings.schedule == found
     assert (study / "plots/fit.png").exists()
 
+    search = (study / "data/settings/fit.json").read_bytes()
     study.run("dvc", "exp", "run", "-S", line.replace(": ", "=", 1), "configure")
     job = json.loads((study / "data/settings/run-candidate.json").read_bytes())
     assert job["arm"]["schedule"] == found
 
-    study.set(schedule="fitted")
-    study.stage("configure")
+    (study / "data/settings/fit.json").write_bytes(search)
     pilots = study.stored("scores.json")
     study.stage("fit")
     assert study.stored("scores.json") == pilots

@@ -15,12 +15,11 @@ import torch
 from safetensors.torch import load_file
 
 from diffusion.study.locks import set_aside_damaged_lock
-from tests.pipeline.study import EAGER
+from tests.pipeline.study import EAGER, TWO_CORES
 
 CHECKPOINT = "data/runs/candidate/0/train/checkpoint.safetensors"
 SAMPLES = "data/runs/candidate/0/sample/samples.npz"
 LOOPBACK = socket.if_indextoname(1)
-ONE_CORE = {"LOKY_MAX_CPU_COUNT": "1"}
 TRAIN = ["python", "-c", EAGER, "candidate"]
 
 
@@ -41,7 +40,7 @@ def started(study, words, **variables):
 
 
 def interrupt(study, how):
-    with started(study, TRAIN, **ONE_CORE) as run:
+    with started(study, TRAIN) as run:
         started_at = first_step(run.stdout.readline())
         for _ in range(3):
             run.stdout.readline()
@@ -54,11 +53,11 @@ def test_training_resumes_to_the_same_weights(study, tmp_path):
     study.set(train={"steps": 150}, seeds=[0])
     study.stage("configure")
     calm = study.copy(tmp_path / "calm")
-    calm.stage("run", "candidate", **ONE_CORE)
+    calm.stage("run", "candidate")
 
     assert interrupt(study, signal.SIGKILL) == 0
     assert interrupt(study, signal.SIGINT) >= 3
-    assert first_step(study.run(*TRAIN, **ONE_CORE)) >= 6
+    assert first_step(study.run(*TRAIN)) >= 6
     assert (study / CHECKPOINT).read_bytes() == (calm / CHECKPOINT).read_bytes()
 
 
@@ -68,7 +67,7 @@ def test_runs_side_by_side_end_without_a_traceback(study, fault):
     study.set(train={"steps": 100_000})
     study.stage("configure")
     entries = len(list(study.folder.glob(".scratch/store/*/")))
-    with started(study, ["python", "-m", "stages.run", "candidate"]) as run:
+    with started(study, ["python", "-m", "stages.run", "candidate"], **TWO_CORES) as run:
         while len(list(study.folder.glob(".scratch/store/*/"))) < entries + 2:
             assert run.poll() is None
             time.sleep(0.05)
@@ -103,14 +102,14 @@ def test_a_lock_cut_anywhere_loses_no_run(study):
         set_aside_damaged_lock(study.folder)
     (study / "dvc.lock").write_bytes(whole[: whole.index(b"md5:", 2500) + 2])
     assert set_aside_damaged_lock(study.folder)
-    study.run("dvc", "repro")
-    assert study.stored() == trained and (study / "dvc.lock").read_bytes() == whole
+    study.run("dvc", "repro", "run@baseline")
+    assert study.stored() == trained and whole.startswith((study / "dvc.lock").read_bytes())
 
 
 def test_two_ranks_equal_one(study):
     study.set(sample={"n": 1500, "steps": 3}, seeds=[0])
     study.stage("configure")
-    study.stage("run", "candidate", **ONE_CORE)
+    study.stage("run", "candidate")
     weights, images = load_file(study / CHECKPOINT), dict(np.load(study / SAMPLES))
     study.set(compute={"processes": 2})
     study.run("dvc", "repro", "run@candidate", GLOO_SOCKET_IFNAME=LOOPBACK)

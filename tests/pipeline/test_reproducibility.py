@@ -46,7 +46,7 @@ def test_a_stage_needs_only_what_it_declares_and_repeats_bit_for_bit(finished, t
 
 def test_force_retrains_and_one_core_gives_what_all_gave(study, finished):
     before = study.stored()
-    study.run("dvc", "repro", "--force", LOKY_MAX_CPU_COUNT="1")
+    study.run("dvc", "repro", "--force")
     assert before.keys() == study.stored().keys() and not before.items() & study.stored().items()
     assert (study / "dvc.lock").read_bytes() == (finished / "dvc.lock").read_bytes()
 
@@ -71,7 +71,8 @@ def test_a_follow_up_study_becomes_a_record(finished, tmp_path, monkeypatch):
     follow_up.folder.mkdir()
     shutil.copyfile(finished / "params.yaml", follow_up / "params.yaml")
     follow_up.set(data={"path": str(finished / "digits.npz")})
-    monkeypatch.setenv("PATH", finished.environment["PATH"])
+    for variable in ("PATH", "LOKY_MAX_CPU_COUNT"):
+        monkeypatch.setenv(variable, finished.environment[variable])
     rerun(follow_up.folder, shutil.copytree(finished / ".scratch", tmp_path / "scratch"))
     assert {file.name for file in follow_up.folder.iterdir()} == {"params.yaml", "metrics", "plots"}
     assert follow_up.summary() == finished.summary() and (follow_up / "plots/samples.png").exists()
