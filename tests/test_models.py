@@ -202,4 +202,4 @@ def test_the_fast_solver_suits_any_t(T, levels, cpu):
     model, calls = tiny_model(T=T), []
     model.network.register_forward_hook(lambda *_: calls.append(1))
     generate(model, SampleSettings(n=2, sampler="fast"), hardware=cpu)
-    assert len(calls) == levels
+    assert len(calls) == levels + 1  # One image first, to size the batches.

@@ -1,11 +1,14 @@
 """A network's eps, x0, v or flow output, read as an estimate of the clean image."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple, TypeVar
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
+from diffusion.gaussian.spectrum import Spectrum
+from diffusion.networks.footprint import Footprint, measure_footprint
 from diffusion.schedules import Level, Schedule
 from diffusion.settings import Target
 
@@ -36,13 +39,21 @@ def target_mix(target: Target, signal: _Number, noise: _Number) -> tuple[_Number
 
 
 def prediction(
-    target: Target, output: Tensor, x: Tensor, signal: _Number, noise: _Number, bend: Bend
+    target: Target,
+    output: Tensor,
+    x: Tensor,
+    signal: _Number,
+    noise: _Number,
+    bend: Bend,
+    spectrum: Spectrum | None = None,
 ) -> Tensor:
     """The network's output for x, at unit scale, as a prediction of its target.
 
     `bounded_v` bends v just enough to keep x̂0 within [-1, 1], so that the network need not learn
     where pixels end. The bend narrows with the noise, and so spares nearly clean pixels.
     """
+    if spectrum:
+        output = spectrum.corrected(output, x, (signal, noise), target_mix(target, signal, noise))
     if target != "bounded_v":
         return output
     width = bend.softness * noise
@@ -55,28 +66,66 @@ def prediction(
     return torch.add(output, excess, alpha=bend.softness)
 
 
+def guided(conditional: Denoise, unconditional: Denoise, guidance: float) -> Denoise:
+    """Classifier-free guidance (Ho & Salimans 2022). It is the same on x̂0 as on ε̂ or the score."""
+    if guidance in (0, 1):
+        return conditional if guidance else unconditional
+    return lambda x, level: unconditional(x, level).lerp(conditional(x, level), guidance)
+
+
 class Denoiser:
-    """Shows the network x at unit scale, and λ. It can thus be sampled on any schedule's grid."""
+    """Shows the network x at unit scale, and λ. It can thus be sampled on any schedule's grid.
+
+    A network that takes labels has one more, `no_class`, which it is shown unless given others.
+    """
 
     def __init__(
         self,
-        network: Callable[[Tensor, Tensor], Tensor],
+        network: Callable[..., Tensor],
         target: Target,
         schedule: Schedule,
         bend: Bend = BEND,
+        spectrum: Spectrum | None = None,
+        no_class: int | None = None,
     ) -> None:
         self.network = network
-        self.target, self.bend = target, bend
+        self.target, self.bend, self.spectrum, self.no_class = target, bend, spectrum, no_class
         self.lowest_log_snr, self.highest_log_snr = schedule.trained_range
 
-    def __call__(self, x: Tensor, level: Level) -> Tensor:
+    def given(self, labels: Tensor | None, guidance: float = 1.0) -> Denoise:
+        """For a batch of these classes."""
+        if labels is None:
+            return self
+        return guided(partial(self, labels=labels.to(device_of(self))), self, guidance)
+
+    def __call__(self, x: Tensor, level: Level, labels: Tensor | None = None) -> Tensor:
         signal, noise = level.signal / level.scale, level.noise / level.scale
         unit = x / level.scale
         # The network knows nothing of levels beyond those it was trained on.
         known = min(max(level.log_snr, self.lowest_log_snr), self.highest_log_snr)
-        output = self.network(unit, x.new_full((1,), known))
-        output = prediction(self.target, output, unit, signal, noise, self.bend)
+        told = [x.new_full((1,), known)]
+        if self.no_class is not None:
+            told.append(
+                x.new_full((1,), self.no_class, dtype=torch.long) if labels is None else labels
+            )
+        output = self.network(unit, *told)
+        output = prediction(self.target, output, unit, signal, noise, self.bend, self.spectrum)
         # Solve unit = signal·x0 + noise·ε and output = a·x0 + b·ε for x0.
         a, b = target_mix(self.target, signal, noise)
         determinant = signal * b - noise * a
         return torch.add(unit * (b / determinant), output, alpha=-noise / determinant)
+
+
+def device_of(denoise: Denoise) -> torch.device:
+    """Where its network's weights are. A plain function runs on the CPU."""
+    network = getattr(denoise, "network", None)
+    weights = network.parameters() if isinstance(network, nn.Module) else ()
+    return next((each.device for each in weights), torch.device("cpu"))
+
+
+def footprint_of(denoise: Denoise, image_shape: tuple[int, ...]) -> Footprint:
+    """For images of shape (H, W, C)."""
+    if not isinstance(denoise, Denoiser):
+        return Footprint(1, 1)
+    x = torch.zeros(1, *image_shape, device=device_of(denoise)).permute(0, 3, 1, 2)
+    return measure_footprint(denoise.network, lambda: denoise(x, Level.from_log_snr(0)))

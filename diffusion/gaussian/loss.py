@@ -12,6 +12,7 @@ from torch.nn.functional import logsigmoid
 from diffusion.core.randomness import spread_quantiles
 from diffusion.core.registry import Choice, Registry, split_choice
 from diffusion.gaussian.denoiser import BEND, Bend, prediction, target_mix
+from diffusion.gaussian.spectrum import Spectrum
 from diffusion.schedules import Schedule
 from diffusion.settings import Target
 from diffusion.settings.options import checked_options
@@ -66,6 +67,7 @@ class GaussianObjective:
     target: Target
     weighting: Choice
     bend: Bend = BEND
+    spectrum: Spectrum | None = None
 
     def corrupt(self, clean: Tensor) -> tuple[Tensor, ...]:
         """Noise a batch at unit scale. Return it, its log-SNRs, and what should be predicted."""
@@ -76,7 +78,10 @@ class GaussianObjective:
         a, b = target_mix(self.target, signal, noise)
         return signal * clean + noise * eps, log_snr, a * clean + b * eps
 
-    def loss(self, network: nn.Module, noisy: Tensor, log_snr: Tensor, wanted: Tensor) -> Tensor:
-        output, scales = network(noisy, log_snr), _signal_and_noise(log_snr, noisy)
-        error = (prediction(self.target, output, noisy, *scales, self.bend) - wanted).square()
+    def loss(
+        self, network: nn.Module, noisy: Tensor, log_snr: Tensor, wanted: Tensor, *labels: Tensor
+    ) -> Tensor:
+        output, scales = network(noisy, log_snr, *labels), _signal_and_noise(log_snr, noisy)
+        predicted = prediction(self.target, output, noisy, *scales, self.bend, self.spectrum)
+        error = (predicted - wanted).square()
         return (error.flatten(1).mean(1) * loss_weight(self.weighting, self.target, log_snr)).mean()

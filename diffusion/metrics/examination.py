@@ -13,8 +13,9 @@ from diffusion.core.randomness import seeded
 from diffusion.metrics.damage import blurred, noised, shuffled
 from diffusion.metrics.distances import Moments
 from diffusion.metrics.judges import Judge
-from diffusion.metrics.modes import clusters, labels_show, thumbnails
+from diffusion.metrics.modes import labels_show, thumbnails
 from diffusion.sources import Images, Labels
+from diffusion.training.likeness import clusters
 
 DAMAGES: dict[str, tuple[Callable[[Images, float], Images], tuple[float, ...]]] = {
     "noise": (noised, (16, 32, 64)),

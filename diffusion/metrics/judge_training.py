@@ -10,12 +10,13 @@ from torch.nn.functional import cross_entropy, pad
 from diffusion.core.hardware import Hardware
 from diffusion.core.randomness import seeded, seeded_generator
 from diffusion.metrics.judges import CLASSIFIERS, Judge
-from diffusion.metrics.modes import beats_chance, clusters
+from diffusion.metrics.modes import beats_chance
 from diffusion.settings import TrainSettings
 from diffusion.settings.judges import JudgeSettings
 from diffusion.sources import Dataset, Images
 from diffusion.sources.pixels import to_unit_range
 from diffusion.training import Objective, Trainer
+from diffusion.training.likeness import clusters
 
 _CLUSTERS = 16
 _MOST_SPARE = 8192
@@ -111,5 +112,5 @@ def _fit(
         return cross_entropy(network(x), wanted)
 
     data = torch.as_tensor(images), labels
-    trainer = Trainer(judge, Objective(augment, loss), data, settings, 0, hardware)
+    trainer = Trainer(judge, Objective(augment, loss, replayable=True), data, settings, 0, hardware)
     trainer.fit(progress_file, judge.kind)

@@ -17,7 +17,7 @@ from torch.nn.functional import logsigmoid
 
 from diffusion.core.errors import StudyError
 from diffusion.core.randomness import SampleNoise, batch_ranges, seeded_generator
-from diffusion.gaussian import Denoise, Denoiser
+from diffusion.gaussian import Denoise, Denoiser, device_of, footprint_of
 from diffusion.schedules import Level
 from diffusion.sources import Images
 from diffusion.sources.pixels import images_per_batch, to_unit_range
@@ -43,7 +43,7 @@ def bits_per_dim(
     images: Images,
     log_snr_range: tuple[float, float] | None = None,
     seed: int = 0,
-    device: torch.device | str = "cpu",
+    device: torch.device | str | None = None,
 ) -> tuple[float, float]:
     """The bound in bits for each 8-bit value: its mean over the images, and the standard error.
 
@@ -58,7 +58,10 @@ def bits_per_dim(
     low, high = _useful_range(denoise, log_snr_range)
     points, top = _integration_points(low, high, seed), Level.from_log_snr(high)
     chain, decoder = [], []
-    size = images_per_batch(pixels.shape, torch.device(device))
+    device = torch.device(device or device_of(denoise))
+    size = footprint_of(denoise, pixels.shape[1:]).batch_size(
+        images_per_batch(pixels.shape, device)
+    )
     for batch in batch_ranges(range(len(pixels)), size):
         noise = SampleNoise(seed, batch, device)
         x = to_unit_range(pixels[batch.start : batch.stop]).to(device)

@@ -6,12 +6,12 @@ import torch
 
 from diffusion.core.hardware import Hardware
 from diffusion.core.randomness import SampleNoise, seeded
-from diffusion.gaussian import Denoiser
+from diffusion.gaussian import Denoiser, footprint_of
 from diffusion.metrics.likelihood import bits_per_dim, mean_and_error
 from diffusion.models import ImageModel, TokenModel
 from diffusion.schedules import Level
 from diffusion.sources import Images
-from diffusion.sources.pixels import images_per_batch, to_unit_range
+from diffusion.sources.pixels import to_unit_range
 from diffusion.tokens import nll_bound
 
 _MOST_BOUND_IMAGES, _DENOISED_IMAGES = 10_000, 256
@@ -44,10 +44,10 @@ def denoising_errors(
     clean = to_unit_range(images).to(device)
     eps = SampleNoise(0, range(len(clean)), device).normal_like(clean)
     low, high = max(denoiser.lowest_log_snr, -10), min(denoiser.highest_log_snr, 10)
-    errors = []
+    size, errors = footprint_of(denoiser, images.shape[1:]).batch_size(len(images)), []
     for log_snr in range(math.ceil(low), math.floor(high) + 1):
         level = Level.from_log_snr(log_snr)
-        estimate = denoiser(level.noised(clean, eps), level)
+        estimate = torch.cat([denoiser(x, level) for x in level.noised(clean, eps).split(size)])
         errors.append((log_snr, float((estimate - clean).square().mean())))
     return errors
 
@@ -55,7 +55,7 @@ def denoising_errors(
 def token_bound(model: TokenModel, images: Images, hardware: Hardware) -> tuple[float, float]:
     """The bound on negative log-likelihood in nats an image, and its standard error."""
     network = model.frozen_network(hardware)
-    batches = torch.as_tensor(images).split(images_per_batch(images.shape, hardware.device))
+    batches = torch.as_tensor(images).split(model.batch_size(hardware))
     with seeded("token bound"):
         nats = [
             nll_bound(network, model.process, model.encode(batch).to(hardware.device))

@@ -1,24 +1,13 @@
-"""Groups of like images, and whether a set's labels are such groups."""
+"""Whether a set's labels are groups of like images."""
 
 import math
 
 import torch
 from torch import Tensor
-from torch.nn.functional import adaptive_avg_pool2d, one_hot
+from torch.nn.functional import adaptive_avg_pool2d
 
 from diffusion.sources import Images, Labels
 from diffusion.sources.pixels import to_unit_range
-
-
-def clusters(points: Tensor, count: int) -> Tensor:
-    """k-means, started with torch's global generator."""
-    centres = points[torch.randperm(len(points))[:count]]
-    for _ in range(20):
-        labels = torch.cdist(points, centres).argmin(1)
-        members = one_hot(labels, len(centres)).float().T
-        # Counting the old centre as a member keeps an empty cluster where it was.
-        centres = (members @ points + centres) / (members.sum(1, keepdim=True) + 1)
-    return labels
 
 
 def beats_chance(guesses: Tensor, labels: Tensor) -> bool:

@@ -7,13 +7,16 @@ from torch import Tensor
 from diffusion.metrics.distances import kernel_distance
 from diffusion.metrics.neighbours import precision_recall
 from diffusion.metrics.scorer import Scorer
-from diffusion.sources import Images
+from diffusion.sources import Images, Labels
 
 
-def score_samples(scorer: Scorer, images: Images, levels: int | None = None) -> dict[str, Any]:
+def score_samples(
+    scorer: Scorer, images: Images, levels: int | None = None, asked: Labels | None = None
+) -> dict[str, Any]:
     """Every measure of the samples, and the floor: the distance of as many fresh real images.
 
-    With `levels`, real images are first quantised, as a token model's samples are.
+    With `levels`, real images are first quantised, as a token model's samples are. `asked` are
+    the classes that a conditional model was asked for.
     """
     generated, real = scorer.judge.features(scorer.scored(images)), scorer.reference(levels)
     precision, recall = precision_recall(generated, real)
@@ -25,6 +28,9 @@ def score_samples(scorer: Scorer, images: Images, levels: int | None = None) -> 
         "precision": precision,
         "recall": recall,
     }
+    if asked is not None and (scorer.outcome or {}).get("labels_used"):
+        seen = scorer.judge.classify(generated).numpy()
+        scores["asked_class"] = float((seen == asked[: len(seen)]).mean())
     return scores | _class_scores(scorer, generated, levels) if scorer.judge.classes else scores
 
 

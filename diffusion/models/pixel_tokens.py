@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import pad
 
+from diffusion.core.shapes import Size, sides
 from diffusion.networks import UNet
 from diffusion.schedules import NoiseSchedule
 from diffusion.settings import ForwardProcessSettings, NetworkSettings
@@ -37,7 +38,7 @@ class PixelTokenNetwork(nn.Module):
     def __init__(
         self,
         settings: NetworkSettings,
-        size: int,
+        size: Size,
         channels: int,
         levels: int,
         schedule: NoiseSchedule,
@@ -47,7 +48,7 @@ class PixelTokenNetwork(nn.Module):
         self.size, self.levels, self.schedule = size, levels, schedule
 
     def forward(self, ids: Tensor, t: Tensor) -> Tensor:
-        grid = ids.view(len(ids), self.size, self.size, -1)
+        grid = ids.view(len(ids), *sides(self.size), -1)
         visible = grid != self.levels
         x = torch.cat([(grid * (2 / (self.levels - 1)) - 1) * visible, visible], dim=-1)
         output = self.unet(x.permute(0, 3, 1, 2), self.schedule.alpha_t(t).logit(1e-4))

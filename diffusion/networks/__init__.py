@@ -1,5 +1,6 @@
-"""The U-Net that every model uses."""
+"""The networks that denoise."""
 
+from diffusion.networks.catalogue import build_network
 from diffusion.networks.unet import UNet
 
-__all__ = ["UNet"]
+__all__ = ["UNet", "build_network"]

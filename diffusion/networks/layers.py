@@ -28,14 +28,17 @@ class GroupNorm(nn.GroupNorm):
 class LogSnrEmbedding(nn.Module):
     def __init__(self) -> None:
         super().__init__()
+        # Held as integers, or they would be rounded along with the weights.
+        bits = torch.logspace(-1.5, 0.5, 16).view(torch.int32)
+        self.frequency_bits = nn.Buffer(bits, persistent=False)
         self.first = nn.Linear(32, EMBEDDING_WIDTH)
         self.second = nn.Linear(EMBEDDING_WIDTH, EMBEDDING_WIDTH)
 
-    def forward(self, log_snr: Tensor) -> Tensor:
-        # Not a buffer, which would be rounded along with the weights.
-        angles = log_snr.float()[:, None] * torch.logspace(-1.5, 0.5, 16).to(log_snr.device)
+    def forward(self, log_snr: Tensor, of_class: Tensor | None = None) -> Tensor:
+        angles = log_snr.float()[:, None] * self.frequency_bits.view(torch.float32)
         waves = torch.cat([angles.sin(), angles.cos()], dim=1).to(self.first.weight.dtype)
-        return silu(self.second(silu(self.first(waves))))
+        h = self.second(silu(self.first(waves)))
+        return silu(h if of_class is None else h + of_class.to(h.dtype))
 
 
 class ScaleShift(nn.Linear):

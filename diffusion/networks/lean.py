@@ -60,12 +60,12 @@ class Block(nn.Module):
 class Dense(nn.Module):
     """Two layers over the whole map at once: the reach of attention, for much less."""
 
-    def __init__(self, width: int, size: int, hidden: int) -> None:
+    def __init__(self, width: int, cells: int, hidden: int) -> None:
         super().__init__()
         self.narrow = nn.Linear(width, _DENSE_CHANNELS, bias=False)
-        self.gather = nn.Linear(_DENSE_CHANNELS * size**2, hidden, bias=False)
+        self.gather = nn.Linear(_DENSE_CHANNELS * cells, hidden, bias=False)
         self.embed = ScaleShift(hidden)
-        self.spread = nn.Linear(hidden, _DENSE_CHANNELS * size**2)
+        self.spread = nn.Linear(hidden, _DENSE_CHANNELS * cells)
         self.out = Residual(_DENSE_CHANNELS, width)
 
     def forward(self, x: Tensor, embedding: Tensor) -> Tensor:

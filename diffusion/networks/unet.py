@@ -1,5 +1,6 @@
 """A U-Net, from the classic DDPM shape to a lean one that is made for CPUs."""
 
+import math
 from collections.abc import Iterator
 
 import torch
@@ -7,6 +8,7 @@ from torch import Tensor, nn
 from torch.nn.functional import pad
 
 from diffusion.core.errors import StudyError
+from diffusion.core.shapes import Size, sides
 from diffusion.networks import classic, lean
 from diffusion.networks.layers import EMBEDDING_WIDTH, Attention, GroupNorm, LogSnrEmbedding, zeroed
 from diffusion.settings import NetworkSettings
@@ -21,19 +23,23 @@ class Recall(nn.Module):
 
 
 class UNet(nn.Module):
-    """Maps images (N, C, size, size) and log-SNRs, (N,) or (1,), to float32 maps of that size.
+    """Maps images (N, C, H, W) and log-SNRs, (N,) or (1,), to float32 maps of that size.
 
     With `input_skip`, the lean style adds its input, times a gain learned from λ, to its output.
-    Its narrow layers then need not carry the noise from end to end.
+    Its narrow layers then need not carry the noise from end to end. With `classes`, it also takes
+    labels below that number, (N,) or (1,).
     """
+
+    replayable = True
 
     def __init__(
         self,
         settings: NetworkSettings,
-        size: int,
+        size: Size,
         in_channels: int,
         out_channels: int,
         input_skip: bool = True,
+        classes: int = 0,
     ) -> None:
         super().__init__()
         self.settings, self.size, self.in_channels = settings, size, in_channels
@@ -41,26 +47,30 @@ class UNet(nn.Module):
         patch, width = settings.patch, settings.widths[0]
         # Any size is padded to one that every level can halve.
         self.stride, self.sizes = settings.stride, settings.map_sizes(size)
-        cells = self.sizes[0]
+        self.cells = self.sizes[0], settings.map_sizes(sides(size)[1])[0]
 
         self.embed = LogSnrEmbedding()
         self.conv_in = nn.Conv2d(in_channels * patch**2, width, 3, padding=1, bias=not self.is_lean)
-        self.position = nn.Parameter(torch.zeros(1, width, cells, cells)) if self.is_lean else None
+        self.position = nn.Parameter(torch.zeros(1, width, *self.cells)) if self.is_lean else None
         self.layers = nn.ModuleList(self._lean_layers() if self.is_lean else self._classic_layers())
         last = [] if self.is_lean else [GroupNorm(settings.groups, width), nn.SiLU()]
         self.before_out = nn.Sequential(*last)
         self.conv_out = zeroed(nn.Conv2d(width, out_channels * patch**2, 3, padding=1))
         has_gain = input_skip and self.is_lean
         self.embed_gain = zeroed(nn.Linear(EMBEDDING_WIDTH, 1)) if has_gain else None
+        # Made last, so that all the other weights start as they do without it.
+        self.embed_class = nn.Embedding(classes, EMBEDDING_WIDTH) if classes else None
         self.to(memory_format=torch.channels_last)
 
-    def forward(self, x: Tensor, log_snr: Tensor) -> Tensor:
+    def forward(self, x: Tensor, log_snr: Tensor, labels: Tensor | None = None) -> Tensor:
         # Without a position map or a dense stage, any size will do.
-        size = (self.size,) * 2 if self.is_lean or self.settings.dense else x.shape[2:]
+        size = sides(self.size) if self.is_lean or self.settings.dense else x.shape[2:]
         if x.ndim != 4 or x.shape[1:] != (self.in_channels, *size):
-            shapes = f"{(self.in_channels, self.size, self.size)}, not {(*x.shape[1:],)}"
+            shapes = f"{(self.in_channels, *sides(self.size))}, not {(*x.shape[1:],)}"
             raise StudyError(f"the network takes images of {shapes}")
-        embedding = self.embed(log_snr)
+        embedding = self.embed(
+            log_snr, None if self.embed_class is None else self.embed_class(labels)
+        )
         h = x.to(embedding.dtype)
         below, right = (-side % self.stride for side in x.shape[2:])
         if below or right:
@@ -88,7 +98,8 @@ class UNet(nn.Module):
 
     def _dense(self) -> Iterator[nn.Module]:
         if self.settings.dense:
-            yield lean.Dense(self.settings.widths[-1], self.sizes[-1], self.settings.dense)
+            cells = math.prod(self.cells) // 4 ** (len(self.sizes) - 1)
+            yield lean.Dense(self.settings.widths[-1], cells, self.settings.dense)
 
     def _lean_layers(self, level: int = 0) -> Iterator[nn.Module]:
         """Blocks, the levels below or the dense stage, and blocks again."""

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from diffusion.core.errors import StudyError
 from diffusion.core.randomness import SampleNoise
-from diffusion.gaussian import Denoise
+from diffusion.gaussian import Denoise, device_of
 from diffusion.sampling.grids import Grid
 from diffusion.sampling.steps import DETERMINISTIC, SAMPLERS, Move, forward_step
 from diffusion.schedules import Level
@@ -85,9 +85,9 @@ def sample(
     *,
     clamp: bool = True,
     seed: int = 0,
-    device: torch.device | str = "cpu",
+    device: torch.device | str | None = None,
 ) -> Tensor:
-    """Draw one batch of the given shape, (N, …), from any denoiser."""
-    noise = SampleNoise(seed, range(shape[0]), device)
+    """Draw one batch of the given shape, (N, …), from any denoiser, by default on its device."""
+    noise = SampleNoise(seed, range(shape[0]), device or device_of(denoise))
     x = starting_noise(noise, shape[1:], grid, sampler)
     return last(walk(denoise, x, grid.levels, noise, sampler, clamp))

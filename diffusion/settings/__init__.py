@@ -3,12 +3,12 @@
 from diffusion.core.names import SamplerName
 from diffusion.settings.data import DataSettings
 from diffusion.settings.judges import FeatureSettings, JudgeSettings
+from diffusion.settings.network import NetworkSettings
 from diffusion.settings.schema import (
     Arm,
     ComputeSettings,
     ForwardProcessSettings,
     ModelSettings,
-    NetworkSettings,
     SampleSettings,
     ScoreSettings,
     Target,

@@ -6,8 +6,8 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import ConfigDict, Field, field_validator, model_validator
 
-from diffusion.core.errors import StudyError
 from diffusion.core.names import SamplerName
+from diffusion.settings.network import NetworkSettings
 from diffusion.settings.section import (
     AnyCase,
     Distinct,
@@ -27,37 +27,6 @@ FAST_STEPS = 32
 SMALL_SET, SMALL_SET_EPOCHS = 10_000, 80
 """A model learns a small set by heart after a number of passes that hardly depends on its size."""
 _Levels = Annotated[Whole, Field(ge=1, le=100_000)]
-_Width = Annotated[Whole, Field(ge=1, le=2048)]
-
-
-class NetworkSettings(Section):
-    style: Annotated[Literal["lean", "classic"], AnyCase] = "lean"
-    patch: Annotated[Whole, Field(ge=1, le=8)] = 2
-    widths: Annotated[tuple[_Width, ...], Field(min_length=1, max_length=6)] = (32, 64)
-    blocks: Annotated[Whole, Field(ge=1, le=16)] = 1
-    groups: _Width = 1
-    attention: tuple[_Width, ...] = ()
-    dense: Annotated[Whole, Field(ge=0, le=8192)] = 128
-
-    @property
-    def stride(self) -> int:
-        """How many pixels wide one cell of the lowest level is."""
-        return self.patch << (len(self.widths) - 1)
-
-    def map_sizes(self, image_size: int) -> list[int]:
-        lowest = math.ceil(image_size / self.stride)
-        return [lowest << level for level in reversed(range(len(self.widths)))]
-
-    def check_attention(self, image_size: int) -> None:
-        sizes = self.map_sizes(image_size)
-        if not set(self.attention) <= set(sizes):
-            raise StudyError(f"network.attention: choose among the feature maps' sizes, {sizes}")
-
-    @model_validator(mode="after")
-    def _groups_divide_widths(self) -> Self:
-        if any(width % self.groups for width in self.widths):
-            raise ValueError(f"groups ({self.groups}) must divide each of widths {self.widths}")
-        return self
 
 
 class ForwardProcessSettings(Section):
@@ -88,7 +57,20 @@ class ModelSettings(Section):
     shift: LogSnr = 0.0
     target: Annotated[Target, AnyCase] = "bounded_v"
     network: NetworkSettings = NetworkSettings()
+    condition: Annotated[Literal["none", "labels", "clusters"], AnyCase] = "none"
+    linear_denoiser: Annotated[Literal["auto", True, False], AnyCase] = "auto"
     forward_process: ForwardProcessSettings = ForwardProcessSettings()
+
+    @field_validator("condition", mode="before")
+    @classmethod
+    def _null_is_none(cls, condition: object) -> object:
+        return "none" if condition is None else condition
+
+    @model_validator(mode="after")
+    def _tokens_take_neither(self) -> Self:
+        if self.levels and (self.condition != "none" or self.linear_denoiser is True):
+            raise ValueError("a token model takes no condition and no linear_denoiser")
+        return self
 
     @property
     def levels(self) -> int | None:
@@ -101,6 +83,8 @@ class TrainSettings(Section):
     max_epochs: Annotated[Positive | Literal["auto"] | None, AnyCase] = "auto"
     batch_size: Annotated[Whole, Field(ge=1, le=8192)] = 96
     batches: Annotated[Literal["shuffled", "stratified"], AnyCase] = "shuffled"
+    flip: bool = False
+    label_dropout: Annotated[Real, Field(gt=0, lt=1)] = 0.1
     weighting: Named = "sigmoid"
     optimizer: Annotated[Literal["muon", "adamw"], AnyCase] = "muon"
     lr: Positive = 0.01
@@ -135,6 +119,7 @@ class SampleSettings(Section):
     steps: _Levels | None = None
     grid: Named | None = None
     clamp: bool = True
+    guidance: Annotated[Real, Field(ge=0, le=50)] = 1.0
 
     def solver(self, T: int) -> tuple[SamplerName, int | None]:
         """The sampler and its steps. `fast` stands for a solver that suits any T."""
@@ -157,16 +142,18 @@ class ScoreSettings(Section):
 
 class ComputeSettings(Section):
     device: Annotated[Literal["auto", "cpu", "cuda", "mps"], AnyCase] = "auto"
+    runs_per_gpu: Annotated[Whole, Field(ge=1, le=64)] | None = None
     precision: Annotated[Literal["auto", "float32"], AnyCase] = "auto"
     processes: Annotated[Whole, Field(ge=1, le=64)] = 1
     threads: Annotated[Whole, Field(ge=1, le=1024)] = 1
+    cluster: str | None = None
     reuse: str | None = None
     store_gb: Annotated[Real, Field(ge=0)] = 4.0
 
-    @field_validator("reuse")
+    @field_validator("cluster", "reuse")
     @classmethod
-    def _none_is_null(cls, folder: str | None) -> str | None:
-        return None if folder == "None" else folder
+    def _none_is_null(cls, text: str | None) -> str | None:
+        return None if text == "None" else text
 
 
 class Arm(ModelSettings):

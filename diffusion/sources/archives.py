@@ -15,13 +15,15 @@ Images = NDArray[np.uint8]
 Labels = NDArray[np.int64]
 
 _VERSION = 1
+_OPTIONAL = {"reading", "labels"}
 
 
 @dataclass(frozen=True)
 class _Archive:
     def save(self, path: Path) -> None:
-        # Damage to a zip's index can hide its last entries, so the optional one goes first.
-        arrays = dict(sorted(vars(self).items(), key=lambda item: item[0] != "reading"))
+        # Damage to a zip's index can hide its last entries, so the optional ones go first.
+        names = sorted(vars(self), key=lambda name: name not in _OPTIONAL)
+        arrays = {name: array for name in names if (array := getattr(self, name)) is not None}
         with atomic_writer(path) as file:
             np.savez(file, format_version=_VERSION, **arrays)
 
@@ -30,7 +32,7 @@ class _Archive:
         stored = open_npz(path)
         refusal = f"{path} is damaged, or is not a {cls.__name__.lower()} file of format {_VERSION}"
         expected = {"format_version", *(field.name for field in fields(cls))}
-        if not expected - {"reading"} <= set(stored) <= expected:
+        if not expected - _OPTIONAL <= set(stored) <= expected:
             raise StudyError(refusal)
         with naming_damage(path):
             arrays: dict[str, Any] = {name: array.load() for name, array in stored.items()}
@@ -58,7 +60,11 @@ class Dataset(_Archive):
 
 @dataclass(frozen=True)
 class Samples(_Archive):
-    """`trajectory` follows the first few samples from noise to image: (frames, few, H, W, C)."""
+    """`trajectory` follows the first few samples from noise to image: (frames, few, H, W, C).
+
+    A conditional model's samples have the `labels` that it was asked for.
+    """
 
     images: Images
     trajectory: Images
+    labels: Labels | None = None

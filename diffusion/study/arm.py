@@ -16,7 +16,7 @@ from diffusion.study.jobs import ArmJob
 from diffusion.study.launch import forcing_command, under_torchrun
 from diffusion.study.layout import Run
 from diffusion.study.provenance import made_by
-from diffusion.study.steps import STEPS
+from diffusion.study.steps import STEPS, gpu_bytes
 from diffusion.study.store import Make, Store, read_seal
 from diffusion.study.workers import Task, dedicate_worker, run_side_by_side
 from diffusion.training import ranks
@@ -30,7 +30,7 @@ def run_arm(job: ArmJob) -> None:
     runs = [Run(job.name, seed) for seed in job.seeds]
     if under_torchrun() and not _share_between_ranks(runner, runs):
         return
-    run_side_by_side(job.name, runner.tasks(runs), job.compute)
+    run_side_by_side(job.name, runner.tasks(runs), job.compute, partial(gpu_bytes, job.arm))
     wanted = {run.folder(step) for run in runs for step in runner.steps(run)}
     for folder in set((layout.RUNS / job.name).glob("*/*/")) - wanted:
         if read_seal(folder):

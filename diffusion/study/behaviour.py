@@ -16,6 +16,8 @@ from torch.nn.utils import parameters_to_vector
 from diffusion.core.errors import StudyError
 from diffusion.core.hardware import choose_hardware
 from diffusion.core.randomness import seeded
+from diffusion.core.registry import split_choice
+from diffusion.gaussian.loss import weighting_options
 from diffusion.metrics import copied_share, judges, prepare_judge
 from diffusion.metrics.examination import DAMAGES
 from diffusion.metrics.model_scores import score_model
@@ -31,9 +33,9 @@ from diffusion.study.record import Behaviour
 from diffusion.training import Trainer
 from diffusion.training.optimizers import ema_decay, rate_factor
 
-JUDGES, PILOTS = "the judges", "pilots"
+JUDGES, PILOTS, PHOTOGRAPHS = "the judges", "pilots", "photographs"
 STEPS = {
-    "train": ("schedule", "rates", "weights"),
+    "train": ("schedule", "rates", "weights", PHOTOGRAPHS),
     "sample": ("grid", "samples"),
     "score": ("model_scores", "sweep"),
 }
@@ -48,9 +50,7 @@ _SIZE, _TRIAL_STEPS = 12, 4
 def observe(study: Study) -> Behaviour:
     with seeded("behaviour"):
         arms = {name: _in_miniature(study.arm(name)) for name in study.arms}
-        seen = {
-            name: _observe_arm(as_run(arm)) | _observe_pilots(arm) for name, arm in arms.items()
-        }
+        seen = {name: _observe_all(arm, study.data.name) for name, arm in arms.items()}
         return seen | {JUDGES: _observe_judges(study.features)}
 
 
@@ -104,9 +104,26 @@ def _made_up_dataset() -> Dataset:
     return Dataset(images[:200], labels[:200], images[200:], labels[200:], np.array(["a", "b"]))
 
 
+def _observe_all(arm: Arm, data: str) -> dict[str, list[float]]:
+    """The data has not been read yet, so a user's own is taken to be of either kind."""
+    seen = _observe_arm(as_run(_as_on_digits(arm))) | _observe_pilots(_as_on_digits(arm))
+    if data in ("mnist", "fashion-mnist") or arm.levels:
+        return seen
+    found = _observe_arm(as_run(arm))
+    return seen | {PHOTOGRAPHS: _sketch([found["weights"], found.get("samples", found["weights"])])}
+
+
+def _as_on_digits(arm: Arm) -> Arm:
+    """The made-up images pass for photographs, so what would follow the data is spelled out."""
+    weighting = arm.train.weighting
+    spelled = {"name": split_choice(weighting)[0], **weighting_options(weighting)}
+    train = arm.train.model_copy(update={"weighting": spelled})
+    return arm.model_copy(update={"train": train, "linear_denoiser": arm.linear_denoiser is True})
+
+
 def _observe_arm(arm: Arm) -> dict[str, list[float]]:
     cpu, images = choose_hardware("cpu", "float32"), _made_up_dataset().held_out_images
-    model = build_model(arm.model, _SIZE, 3)
+    model = build_model(arm.model, _SIZE, 3, classes=_made_up_dataset().classes.tolist())
     steps = np.linspace(0, arm.train.steps - 1, 200).astype(int).tolist()
     seen: dict[str, ArrayLike | Tensor] = {
         "schedule": _schedule(model),
@@ -158,10 +175,8 @@ def _trained(model: ImageModel, arm: Arm) -> Tensor:
     rates = {key: min(getattr(arm.train, key), 0.05) for key in ("lr", "muon_lr")}
     short = {"steps": _TRIAL_STEPS, "batch_size": 8, "warmup_steps": 0, **rates}
     settings, before = arm.train.model_copy(update=short), flat()
-    data, cpu = (
-        [torch.as_tensor(_made_up_dataset().train_images)],
-        choose_hardware("cpu", "float32"),
-    )
+    dataset, cpu = _made_up_dataset(), choose_hardware("cpu", "float32")
+    data = [torch.as_tensor(dataset.train_images), torch.as_tensor(dataset.train_labels)]
     Trainer(model.network, model.objective(settings), data, settings, 0, cpu).fit()
     return flat() - before
 

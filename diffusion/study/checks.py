@@ -4,12 +4,13 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 
 from diffusion.core.errors import StudyError
+from diffusion.core.hardware import choose_hardware, usable_gpus
 from diffusion.gaussian.loss import weighting_options
 from diffusion.metrics import check_judge
 from diffusion.models.pixel_tokens import pixel_process
 from diffusion.sampling.grids import Grid, make_grid
 from diffusion.schedules import FITTED, STATIC, make_keep_schedule, make_schedule
-from diffusion.settings import Arm
+from diffusion.settings import Arm, ComputeSettings
 from diffusion.sources import check_source
 from diffusion.study import layout
 from diffusion.study.fits import as_run
@@ -30,6 +31,8 @@ def check_study(study: Study) -> None:
     for judge in study.features.judges:
         with _blaming("features.judges"):
             check_judge(judge)
+    with _blaming("compute.processes"):
+        _check_processes(study.compute)
     arms = {name: study.arm(name) for name in study.arms}
     for name, arm in arms.items():
         _check_arm(study, name, as_run(arm))
@@ -47,6 +50,16 @@ def _blaming(key: str) -> Iterator[None]:
         raise StudyError(f"{key}: {error}") from error
 
 
+def _check_processes(compute: ComputeSettings) -> None:
+    kind = choose_hardware(compute.device).device.type
+    most = {"cuda": len(usable_gpus()), "mps": 1}.get(kind, compute.processes)
+    if compute.processes > most:
+        raise StudyError(
+            f"each process needs a GPU of its own, and this machine has {most}; "
+            "lower it, or set compute.device to cpu"
+        )
+
+
 def _check_arm(study: Study, name: str, arm: Arm) -> None:
     """Build all that depends on names and on combinations of settings."""
 
@@ -61,6 +74,9 @@ def _check_arm(study: Study, name: str, arm: Arm) -> None:
     with blaming("sample.n"):
         if arm.sample.n < 2:
             raise StudyError("should be 2 or more, or there is no covariance to score")
+    with blaming("sample.guidance"):
+        if arm.sample.guidance != 1 and arm.condition == "none":
+            raise StudyError("needs classes to guide towards; set condition to labels or clusters")
     if size := study.data.size or {"cifar10": 32, "folder": None}.get(study.data.name, 28):
         arm.network.check_attention(size)
     with blaming("train.batch_size"):

@@ -8,12 +8,15 @@ from diffusion.core.randomness import SampleNoise, seeded, seeded_generator
 from diffusion.metrics import nearest_pairs
 from diffusion.models import GaussianModel, ImageModel, TokenModel
 from diffusion.sampling import edit, inpaint
+from diffusion.sampling.images import generate_for
 from diffusion.schedules import Level
+from diffusion.settings import SampleSettings
 from diffusion.sources import Dataset, Images
 from diffusion.sources.pixels import quantised, to_uint8, to_unit_range
 
 EDIT_SNRS = (10, 1, 0.3, 0.1, 0.03)
 SHOWN, _PAIRS = 64, 16
+_MOST_ROWS, _PER_CLASS = 20, 10
 
 
 def sample_illustrations(
@@ -24,6 +27,24 @@ def sample_illustrations(
         "samples": samples[:SHOWN],
         "real": quantised(_some_real(dataset), levels),
         "nearest": np.stack([pairs.samples, pairs.training_images]),
+    }
+
+
+def class_illustrations(
+    model: ImageModel, settings: SampleSettings, seed: int, hardware: Hardware
+) -> dict[str, Images]:
+    """A row of samples for each class, or for the most common of many, and the rows' names."""
+    if not model.classes:
+        return {}
+    shares = model.classes.shares
+    count = min(int(shares.count_nonzero()), _MOST_ROWS)
+    rows = shares.argsort(descending=True, stable=True)[:count].sort().values
+    labels = rows.repeat_interleave(_PER_CLASS)
+    few = settings.model_copy(update={"n": len(labels)})
+    images = generate_for(labels, model, few, seed, hardware).images
+    return {
+        "by_class": images.reshape(count, _PER_CLASS, *model.image_shape),
+        "class_names": np.array(model.classes.names)[rows.numpy()],
     }
 
 

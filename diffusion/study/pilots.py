@@ -10,13 +10,10 @@ from pathlib import Path
 from statistics import geometric_mean
 from typing import Any, NamedTuple
 
-import torch
-
 from diffusion.core.files import write_json
 from diffusion.core.hardware import choose_hardware
 from diffusion.metrics.distances import Moments
 from diffusion.metrics.judge_training import spare_rows
-from diffusion.models import build_model
 from diffusion.sampling import generate
 from diffusion.settings import Arm
 from diffusion.study import layout
@@ -25,7 +22,7 @@ from diffusion.study.fits import as_pilot
 from diffusion.study.jobs import FitJob
 from diffusion.study.launch import forcing_command
 from diffusion.study.provenance import made_by
-from diffusion.study.steps import study_dataset, study_scorer
+from diffusion.study.steps import gpu_bytes, study_dataset, study_scorer, training_data, untrained
 from diffusion.study.store import PROGRESS, Store
 from diffusion.study.workers import Task, run_side_by_side
 from diffusion.training import Trainer
@@ -64,7 +61,7 @@ class PilotRunner:
                 if not store.provide(key, folder, None):
                     work = partial(store.provide, key, folder, partial(self._make, arm))
                     tasks.append(Task(work, arm.train.steps))
-            run_side_by_side(f"{self.name}: {label}", tasks, compute)
+            run_side_by_side(f"{self.name}: {label}", tasks, compute, partial(gpu_bytes, arms[0]))
             return [json.loads((folder / layout.SCORES).read_bytes()) for folder in folders]
 
     def _arm(self, pilot: Pilot) -> Arm:
@@ -78,13 +75,10 @@ class PilotRunner:
 
     def _make(self, arm: Arm, folder: Path) -> dict[str, str]:
         hardware = choose_hardware(self.job.compute.device, self.job.compute.precision)
-        dataset = study_dataset()
-        images = torch.from_numpy(dataset.train_images)[spare_rows(dataset)[1]]
-        model = build_model(arm.model, images.shape[1], images.shape[3], _SEED)
+        data = [part[spare_rows(study_dataset())[1]] for part in training_data()]
+        model = untrained(arm, _SEED)
         objective = model.objective(arm.train)
-        Trainer(model.network, objective, [images], arm.train, _SEED, hardware).fit(
-            folder / PROGRESS
-        )
+        Trainer(model.network, objective, data, arm.train, _SEED, hardware).fit(folder / PROGRESS)
         samples = generate(model, arm.sample, _SEED, hardware).images
         scorers = (study_scorer(each.label, hardware.device) for each in self.job.features.judges)
         distances = [

@@ -8,20 +8,28 @@ import numpy as np
 import torch
 
 from diffusion.core.files import write_bytes, write_json
-from diffusion.core.hardware import Hardware
+from diffusion.core.hardware import Hardware, choose_hardware
 from diffusion.metrics import Scorer, calibrate_copying, copied_share, load_judge
 from diffusion.metrics.model_scores import score_model
 from diffusion.metrics.sample_scores import score_samples
 from diffusion.metrics.sampler_sweep import sweep_samplers
 from diffusion.models import ImageModel, build_model, load_model, save_model
 from diffusion.sampling import generate
-from diffusion.sources import Dataset, Samples
+from diffusion.settings import Arm
+from diffusion.sources import Dataset, Images, Samples
 from diffusion.study import layout
-from diffusion.study.illustrations import SHOWN, model_illustrations, sample_illustrations
+from diffusion.study.illustrations import (
+    SHOWN,
+    class_illustrations,
+    model_illustrations,
+    sample_illustrations,
+)
 from diffusion.study.jobs import ArmJob
 from diffusion.study.layout import Run
 from diffusion.study.store import PROGRESS
 from diffusion.training import Trainer, ranks
+
+GPU_BYTES_FOR_INFERENCE = 5 << 30
 
 
 @cache
@@ -40,14 +48,29 @@ def _chance_of_copying(levels: int | None) -> float:
     return calibrate_copying(study_dataset(), levels)
 
 
-def _untrained(job: ArmJob, run: Run) -> ImageModel:
-    _, size, _, channels = study_dataset().train_images.shape
-    return build_model(job.arm.model, size, channels, run.seed)
+def untrained(arm: Arm, seed: int) -> ImageModel:
+    dataset = study_dataset()
+    _, height, width, channels = dataset.train_images.shape
+    return build_model(arm.model, (height, width), channels, seed, classes=dataset.classes.tolist())
+
+
+def training_data() -> list[torch.Tensor]:
+    """A model reads the labels only if its condition is `labels`."""
+    dataset = study_dataset()
+    return [torch.from_numpy(dataset.train_images), torch.from_numpy(dataset.train_labels)]
+
+
+def gpu_bytes(arm: Arm) -> int:
+    """Generously, what one of the arm's runs takes of a GPU's memory."""
+    model = untrained(arm, 0)
+    activations = model.footprint(choose_hardware("cpu", "float32")).total * arm.train.batch_size
+    weights = sum(each.numel() for each in model.network.parameters())
+    return GPU_BYTES_FOR_INFERENCE + 16 * activations + 48 * weights + training_data()[0].numel()
 
 
 def train(job: ArmJob, run: Run, hardware: Hardware, folder: Path) -> None:
-    data = [torch.from_numpy(study_dataset().train_images)]
-    model, settings = _untrained(job, run), job.arm.train.for_images(len(data[0]))
+    data = training_data()
+    model, settings = untrained(job.arm, run.seed), job.arm.train.for_images(len(data[0]))
     trainer = Trainer(model.network, model.objective(settings), data, settings, run.seed, hardware)
     losses = trainer.fit(folder / PROGRESS, str(run))
     if ranks.rank() == 0:
@@ -57,25 +80,32 @@ def train(job: ArmJob, run: Run, hardware: Hardware, folder: Path) -> None:
 
 
 def sample(job: ArmJob, run: Run, hardware: Hardware, folder: Path) -> None:
-    # Other machines need not see the checkpoint.
-    model = load_model(run.checkpoint) if ranks.rank() == 0 else _untrained(job, run)
-    ranks.copy_from_first_rank(model.network.state_dict().values())
+    with ranks.file_of_first_rank(run.checkpoint) as checkpoint:
+        model = load_model(checkpoint)
     samples = generate(model, job.arm.sample, run.seed, hardware)
     if ranks.rank() == 0:
         samples.save(folder / layout.SAMPLES)
 
 
+def _copied(images: Images, arm: Arm) -> float:
+    """A model that was trained on mirror images can copy those too."""
+    views = [images, images[:, :, ::-1]] if arm.train.flip else [images]
+    chance = _chance_of_copying(arm.levels)
+    return min(1, sum(copied_share(each, study_dataset(), chance, arm.levels) for each in views))
+
+
 def score(job: ArmJob, run: Run, hardware: Hardware, folder: Path) -> None:
     arm, dataset = job.arm, study_dataset()
-    model, images = load_model(run.checkpoint), Samples.load(run.samples).images
+    model, samples = load_model(run.checkpoint), Samples.load(run.samples)
+    images, asked = samples.images, samples.labels if arm.condition == "labels" else None
     scorers = [study_scorer(judge.label, hardware.device) for judge in job.features.judges]
     figures, denoising = score_model(
         model, dataset.held_out_images, hardware, arm.score.likelihood_images
     )
     budgets = () if arm.levels else arm.score.sampler_budgets
     scores = {
-        "judges": {scorer.label: score_samples(scorer, images, arm.levels) for scorer in scorers},
-        "copied": copied_share(images, dataset, _chance_of_copying(arm.levels), arm.levels),
+        "judges": {each.label: score_samples(each, images, arm.levels, asked) for each in scorers},
+        "copied": _copied(images, arm),
         "model": figures,
         "denoising": denoising,
         "samplers": list(sweep_samplers(model, arm.sample, budgets, scorers, run.seed, hardware)),
@@ -86,11 +116,14 @@ def score(job: ArmJob, run: Run, hardware: Hardware, folder: Path) -> None:
 def illustrate(job: ArmJob, run: Run, hardware: Hardware, folder: Path) -> None:
     model, samples = load_model(run.checkpoint), Samples.load(run.samples)
     pictures = sample_illustrations(samples.images, study_dataset(), job.arm.levels)
-    if job.arm.sample.sampler == "fast" and not job.arm.levels:
+    settings = job.arm.sample
+    if settings.sampler == "fast" and not job.arm.levels:
         # The fast solver stands in for the full loop in the scores alone.
-        full = {"n": min(SHOWN, job.arm.sample.n), "sampler": "ancestral", "steps": None}
-        samples = generate(model, job.arm.sample.model_copy(update=full), run.seed, hardware)
+        full = {"n": min(SHOWN, settings.n), "sampler": "ancestral", "steps": None}
+        settings = settings.model_copy(update=full)
+        samples = generate(model, settings, run.seed, hardware)
     pictures |= {"samples": samples.images[:SHOWN], "trajectory": samples.trajectory}
+    pictures |= class_illustrations(model, settings, run.seed, hardware)
     pictures |= model_illustrations(model, study_dataset(), hardware)
     np.savez(folder / layout.GALLERY, allow_pickle=False, **pictures)
 

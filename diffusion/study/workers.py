@@ -1,4 +1,4 @@
-"""Independent tasks side by side: one to a core, or one to a GPU."""
+"""Independent tasks side by side: one to a core, and as many to a GPU as it can hold."""
 
 import gc
 import signal
@@ -18,12 +18,14 @@ from numpy.typing import NDArray
 
 from diffusion.core import bars
 from diffusion.core.errors import OUT_OF_MEMORY, StudyError
-from diffusion.core.hardware import choose_hardware, dedicate_process
+from diffusion.core.hardware import choose_hardware, dedicate_process, usable_gpus
 from diffusion.settings import ComputeSettings
 from diffusion.study import layout
 from diffusion.study.plugins import load_plugins
 
 _BYTES_FOR_TORCH = 800 << 20
+_BYTES_FOR_CUDA = 2 << 30
+_GPU_SHARE = 0.7
 
 
 class Task(NamedTuple):
@@ -33,12 +35,20 @@ class Task(NamedTuple):
     cost: float = 1
 
 
-def run_side_by_side(label: str, tasks: Sequence[Task], compute: ComputeSettings) -> None:
-    """Tasks start in their order. Each gets `compute.threads`, however many cores there are."""
+def run_side_by_side(
+    label: str,
+    tasks: Sequence[Task],
+    compute: ComputeSettings,
+    gpu_bytes: Callable[[], int] | None = None,
+) -> None:
+    """Tasks start in their order. Each gets `compute.threads`, however many cores there are.
+
+    Tasks share a GPU only if `gpu_bytes` says how much of its memory each takes.
+    """
     if not tasks:
         return
     numbered = list(enumerate(tasks))
-    places = _places(compute)[: len(tasks)]
+    places = _places(compute, gpu_bytes)[: len(tasks)]
     lanes: list[tuple[int | None, list[tuple[int, Task]]]]
     if places[0] is None:
         lanes = [(None, [task]) for task in numbered]
@@ -54,16 +64,20 @@ def run_side_by_side(label: str, tasks: Sequence[Task], compute: ComputeSettings
             raise StudyError(f"a run was killed, most likely as {OUT_OF_MEMORY}") from error
 
 
-def _places(compute: ComputeSettings) -> list[int | None]:
+def _places(compute: ComputeSettings, gpu_bytes: Callable[[], int] | None) -> Sequence[int | None]:
     """For each task that can run at once: its GPU, or None."""
     kind = choose_hardware(compute.device, compute.precision).device.type
-    if kind == "cuda":
-        # Cards of another model would round differently, and make the comparison unfair.
-        names = [torch.cuda.get_device_name(gpu) for gpu in range(torch.cuda.device_count())]
-        return [gpu for gpu, name in enumerate(names) if name == names[0]]
-    cores = joblib.cpu_count(only_physical_cores=True) // compute.threads if kind == "cpu" else 1
-    each = _BYTES_FOR_TORCH + 2 * layout.DATASET.stat().st_size
-    return [None] * max(1, min(cores, psutil.virtual_memory().available // each))
+    cores = joblib.cpu_count(only_physical_cores=True) // compute.threads if kind != "mps" else 1
+    each = _BYTES_FOR_TORCH + 2 * layout.DATASET.stat().st_size + (kind == "cuda") * _BYTES_FOR_CUDA
+    processes = max(1, min(cores, psutil.virtual_memory().available // each))
+    if kind != "cuda":
+        return [None] * processes
+    # Cards of another model would round differently, and make the comparison unfair.
+    cards = {gpu: torch.cuda.get_device_properties(gpu) for gpu in usable_gpus()}
+    first = cards[min(cards)]
+    gpus = [gpu for gpu, card in cards.items() if card.name == first.name]
+    fitting = int(_GPU_SHARE * first.total_memory / gpu_bytes()) if gpu_bytes else 1
+    return gpus * (compute.runs_per_gpu or max(1, min(fitting, processes // len(gpus))))
 
 
 def dedicate_worker(threads: int, gpu: int | None) -> None:

@@ -6,9 +6,9 @@ import torch
 from torch import Tensor
 
 from diffusion.core.randomness import seeded_generator
+from diffusion.training.likeness import similar_together
 
 _GOLDEN = (math.sqrt(5) - 1) / 2
-_COMPONENTS, _ROWS_FOR_COMPONENTS, _MOST_SPLITS = 32, 1024, 9
 
 
 class Shuffled:
@@ -48,28 +48,6 @@ class Stratified:
         picks = torch.arange(step * self.size, (step + 1) * self.size, dtype=torch.float64)
         places = ((self.start + picks * _GOLDEN) % 1 * len(self.order)).long()
         return self.order[places.to(self.order.device, non_blocking=self.order.is_cuda)]
-
-
-def similar_together(data: Tensor) -> Tensor:
-    """An order of the rows, from halving them again and again along their widest direction."""
-    some = data[:: math.ceil(len(data) / _ROWS_FOR_COMPONENTS)].cpu().double()
-    some = some.reshape(len(some), -1) - some.mean(0).flatten()
-    variances, mixes = torch.linalg.eigh(some @ some.T)
-    lengths = variances[-_COMPONENTS:].clamp(min=1e-6).sqrt()
-    components = (some.T @ mixes[:, -_COMPONENTS:] / lengths).float()
-    chunks = (chunk.cpu().reshape(len(chunk), -1).float() for chunk in data.split(1024))
-    points = torch.cat([chunk @ components for chunk in chunks]).double()
-
-    def ordered(rows: Tensor, splits: int) -> Tensor:
-        if splits == 0 or len(rows) < 16:
-            return rows
-        centred = points[rows] - points[rows].mean(0)
-        along = centred @ torch.linalg.eigh(centred.T @ centred)[1][:, -1]
-        # An eigenvector's sign differs between machines, so the first row settles it.
-        halves = rows[(along if along[0] < 0 else -along).argsort(stable=True)].tensor_split(2)
-        return torch.cat([ordered(half, splits - 1) for half in halves])
-
-    return ordered(torch.arange(len(data)), _MOST_SPLITS)
 
 
 BATCHES: dict[str, type[Shuffled | Stratified]] = {"shuffled": Shuffled, "stratified": Stratified}

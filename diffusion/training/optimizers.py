@@ -26,7 +26,7 @@ class AdamW:
         self.lr = lr
         self.state = parameters[0].new_zeros(2, sum(p.numel() for p in parameters))
 
-    def updates(self, step: int) -> list[Tensor]:
+    def updates(self, step: float | Tensor) -> list[Tensor]:
         gradient = torch.cat([_gradient(p).flatten() for p in self.parameters])
         mean, square = self.state
         mean.lerp_(gradient, 1 - 0.9)
@@ -48,7 +48,7 @@ class Muon:
         self.state = torch.zeros_like(torch.stack([p.movedim(1, -1) for p in parameters]))
         self.lr = lr * max(1, len(parameters[0]) / parameters[0][0].numel()) ** 0.5
 
-    def updates(self, step: int) -> list[Tensor]:
+    def updates(self, step: float | Tensor) -> list[Tensor]:
         ahead = torch.empty_like(self.state, dtype=self.dtype)
         for parameter, momentum, slot in zip(self.parameters, self.state, ahead, strict=True):
             gradient = _gradient(parameter).movedim(1, -1)

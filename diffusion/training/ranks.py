@@ -1,8 +1,11 @@
 """Work shared between the processes that `torchrun` starts. One process is the plain case."""
 
+import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
+import numpy as np
 import torch
 import torch.distributed as dist
 from torch import Tensor
@@ -37,3 +40,17 @@ def copy_from_first_rank(tensors: Iterable[Tensor]) -> None:
             shared = tensor.detach().contiguous()
             dist.broadcast(shared, src=0)
             tensor.detach().copy_(shared)
+
+
+@contextmanager
+def file_of_first_rank(path: Path) -> Iterator[Path]:
+    """The file, or a copy of it, since other machines need not see it."""
+    if world_size() == 1:
+        yield path
+        return
+    content = torch.from_numpy(np.fromfile(path, np.uint8)) if rank() == 0 else torch.empty(0)
+    copy_from_first_rank([size := torch.tensor(len(content))])
+    copy_from_first_rank([content := content.byte().resize_(int(size))])
+    with tempfile.TemporaryDirectory() as folder:
+        content.numpy().tofile(copy := Path(folder, path.name))
+        yield copy

@@ -17,19 +17,28 @@ from diffusion.core.tensor_files import TensorFormat, copy_into
 from diffusion.settings import TrainSettings
 from diffusion.training import ranks
 from diffusion.training.batches import BATCHES
+from diffusion.training.graphs import Replayed
 from diffusion.training.optimizers import ema_decay, make_optimizers, rate_factor
 
 PROGRESS = TensorFormat("training state", 1)
 SAVE_EVERY_SECONDS = 15.0
 _CHECK_EVERY_STEPS = 25
 
+_Number = float | Tensor
+
 
 class Objective(NamedTuple):
     """`corrupt(*batch)` does all that is random, with torch's global generator, and returns
-    tensors with a row for each example. `loss(network, *those)` is the mean over their rows."""
+    tensors with a row for each example. `loss(network, *those)` is the mean over their rows.
+
+    `prepare` sees all the data once, and returns what is trained on. A `replayable` loss launches
+    the same kernels for any batch, and can thus run as a CUDA graph.
+    """
 
     corrupt: Callable[..., tuple[Tensor, ...]]
     loss: Callable[..., Tensor]
+    prepare: Callable[[list[Tensor]], list[Tensor]] = list
+    replayable: bool = False
 
 
 class Trainer:
@@ -57,13 +66,15 @@ class Trainer:
             raise StudyError(f"train.batch_size must be at least {ranks.world_size()} processes")
         self.network = network.to(device).train()
         self.objective, self.settings, self.seed = objective, settings, seed
-        self.data = [part.to(device) for part in data]
+        self.data = objective.prepare([part.to(device) for part in data])
         self.optimizers = make_optimizers(network, settings, self.hardware.dtype)
         self.average = [p.detach().clone() for p in network.parameters()] if settings.ema else []
         self.losses = torch.zeros(settings.steps, device=device)
         self.steps_done = 0
         self._shared = DistributedDataParallel(network) if ranks.world_size() > 1 else network
         self._batches = BATCHES[settings.batches](self.data[0], settings.batch_size, seed)
+        as_graph = objective.replayable and device.type == "cuda" and ranks.world_size() == 1
+        self._replayed = Replayed(self._descend, device) if as_graph else None
 
     def fit(self, progress_file: Path | None = None, label: str = "training") -> Tensor:
         """Train to the end and return each step's loss. The network is left with its EMA weights.
@@ -95,17 +106,26 @@ class Trainer:
 
     def step(self) -> None:
         """Take one optimiser step. This reseeds torch's global generator."""
-        step, size = self.steps_done, self.settings.batch_size
+        step, settings = self.steps_done, self.settings
         torch.manual_seed(derive_seed(self.seed, "step", step))
         rows = self._batches.rows(step)
         batch = self.objective.corrupt(*(part.index_select(0, rows) for part in self.data))
         mine = [part.tensor_split(ranks.world_size())[ranks.rank()] for part in batch]
-        with self.hardware.autocast():
-            loss = self.objective.loss(self._shared, *mine) * (len(mine[0]) / size)
-        (loss * ranks.world_size()).backward()
-        self.losses[step] = ranks.sum_over_ranks(loss.detach())
-        self._update_weights(step)
+        pace = step + 1, rate_factor(settings, step), 1 - ema_decay(settings, step)
+        if self._replayed:
+            on_device = torch.tensor(pace).to(self.hardware.device, non_blocking=True)
+            self.losses[step] = self._replayed(on_device, *mine)
+        else:
+            self.losses[step] = self._descend(pace, *mine)
         self.steps_done += 1
+
+    def _descend(self, pace: tuple[float, ...] | Tensor, *batch: Tensor) -> Tensor:
+        with self.hardware.autocast():
+            share = len(batch[0]) / self.settings.batch_size
+            loss = self.objective.loss(self._shared, *batch) * share
+        (loss * ranks.world_size()).backward()
+        self._update_weights(*pace)
+        return ranks.sum_over_ranks(loss.detach())
 
     def save(self, path: Path) -> None:
         PROGRESS.save(path, self._state(), self.steps_done)
@@ -128,17 +148,21 @@ class Trainer:
         }
 
     @torch.no_grad()
-    def _update_weights(self, step: int) -> None:
-        factor, decay = rate_factor(self.settings, step), self.settings.weight_decay
+    def _update_weights(self, count: _Number, factor: _Number, to_average: _Number) -> None:
+        """A graph would keep a plain number for ever, so it is given them as tensors."""
         for optimizer in self.optimizers:
-            rate, updates = optimizer.lr * factor, optimizer.updates(step + 1)
+            rate, updates = optimizer.lr * factor, optimizer.updates(count)
+            kept = 1 - rate * self.settings.weight_decay
             for parameter, update in zip(optimizer.parameters, updates, strict=True):
-                if decay:
-                    parameter.mul_(1 - rate * decay)
-                parameter.sub_(update, alpha=rate)
+                if self.settings.weight_decay:
+                    parameter.mul_(kept)
+                if isinstance(rate, Tensor):
+                    parameter.addcmul_(update, rate, value=-1)
+                else:
+                    parameter.sub_(update, alpha=rate)
                 parameter.grad = None
         for parameter, average in zip(self.network.parameters(), self.average, strict=False):
-            average.lerp_(parameter, 1 - ema_decay(self.settings, step))
+            average.lerp_(parameter, to_average)
 
     def _recent_loss(self) -> float:
         start = max(self.steps_done - _CHECK_EVERY_STEPS, 0)

@@ -10,7 +10,7 @@ from diffusion.sources import Images
 from diffusion.sources.mosaic import mosaic, square_mosaic
 from diffusion.study.illustrations import EDIT_SNRS
 from diffusion.study.report.results import Results
-from diffusion.study.report.style import new_figure
+from diffusion.study.report.style import drawable_names, new_figure
 
 
 def _gallery(
@@ -50,7 +50,19 @@ def image_figures(results: Results, galleries: dict[str, dict[str, Images]]) -> 
         # Arms that differ only in how they are sampled would edit alike.
         "editing": (_editing, of("editing", [group[0] for group in results.trainings], label)),
     }
-    return {name: draw(images) for name, (draw, images) in panels.items() if images}
+    figures = {name: draw(images) for name, (draw, images) in panels.items() if images}
+    if rows := of("by_class", arms, label):
+        figures["by_class"] = _by_class(rows, of("class_names", arms, label))
+    return figures
+
+
+def _by_class(rows: dict[str, Images], names: dict[str, Images]) -> Figure:
+    panels = {label: mosaic(images) for label, images in rows.items()}
+    figure = _gallery("Samples of each class that was asked for", panels, 3, 3.6)
+    for axes, label in zip(figure.axes, panels, strict=True):
+        centres = (np.arange(len(rows[label])) + 0.5) * len(panels[label]) / len(rows[label])
+        axes.set_yticks(centres, drawable_names(names[label].tolist()), size=7)
+    return figure
 
 
 def _samples(samples: dict[str, Images]) -> Figure:

@@ -24,6 +24,7 @@ _LIKELIHOODS = {
 _CAPTIONS = {
     "ratios": "Each ratio with its interval, against the margin",
     "samples": "Each arm's samples",
+    "by_class": "Samples of each class",
     "scores": "Each seed's distance",
     "fit": "The bands that were tried",
     "effort": "Where training spends its effort",
@@ -53,6 +54,7 @@ def write_report(results: Results, figures: Collection[str]) -> str:
         "What was compared": list(what_was_compared(results)),
         "The fitted schedule": [*fitted_schedules(results), *shown("fit")],
         "Samples": shown("samples"),
+        "Classes": [*_asked_classes(results), *shown("by_class")],
         "Scores": [*_scores(results), *shown("scores", *series)],
         "Class balance": [*_class_balance(results), *shown("classes")],
         "Copying": shown("nearest"),
@@ -132,6 +134,19 @@ def _scores(results: Results) -> Iterator[str]:
         rows.append(["floor", rows[0][1], *floors, *[""] * len(measures)])
         distances = (f"Fréchet, {judge}" for judge in judges)
         yield table(["Arm", "Samples", *distances, *measures.values()], rows)
+
+
+def _asked_classes(results: Results) -> Iterator[str]:
+    judge = results.class_judge
+    rows = [
+        [results.label(arm), f"{results.arms[arm].sample.guidance:g}", f"{fmean(shares):.1%}"]
+        for arm in results.names
+        if (shares := results.values(arm, "asked_class", judge))
+    ]
+    if rows and judge:
+        accuracy = results.record.judges[judge]["accuracy"]
+        yield f"The judge {judge} names the right class of {accuracy:.1%} of real images."
+        yield table(["Arm", "Guidance", "Samples seen as the class asked for"], rows)
 
 
 def _class_balance(results: Results) -> Iterator[str]:

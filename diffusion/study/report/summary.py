@@ -35,6 +35,7 @@ def summarise(results: Results) -> dict[str, Any]:
         **{f"frechet_{judge}": distances(judge) for judge in other_judges},
         "own_floor": {arm: results.floor(arm) for arm in arms if arm not in results.groups[0]},
         "class_imbalance": means("class_imbalance", results.class_judge),
+        "asked_class": means("asked_class", results.class_judge),
         **{measure: means(measure) for measure in MEASURES},
         "samples": {arm: results.values(arm, "n")[0] for arm in arms},
         "seeds": min(map(len, results.record.runs.values())),
