@@ -6,7 +6,12 @@ import signal
 from diffusion.cli.parser import build_parser
 from diffusion.core.errors import one_line_errors
 
-_MODULES = {"init": "study.new_study", "report": "cli.reports", "compare": "cli.reports"}
+_MODULES = {
+    "init": "study.new_study",
+    "report": "cli.reports",
+    "compare": "cli.reports",
+    "export": "cli.export",
+}
 
 
 def main(argv: list[str] | None = None) -> None:

@@ -1,11 +1,13 @@
 """The command line's options and help."""
 
-from argparse import ArgumentParser
+import re
+from argparse import ArgumentParser, ArgumentTypeError
 from pathlib import Path
 from typing import get_args
 
 from diffusion import __version__
 from diffusion.core.names import SamplerName
+from diffusion.core.shapes import Size, as_size
 
 _SCHEDULE = "a name, or one with options such as '{name: normal, mean: -1}'"
 
@@ -52,6 +54,14 @@ def build_parser() -> ArgumentParser:
     inpaint.add_argument(
         "--resample", type=int, default=3, help="tries a step, to mend the seam (default: 3)"
     )
+
+    export = command(
+        "export", "write a checkpoint as a diffusers pipeline", f"{checkpoint} -o mine"
+    )
+    _add_checkpoint(export)
+    export.add_argument("-o", "--out", type=Path, required=True, help="a new folder")
+    _add_class(export, "build this class in, for the stock pipeline (default: keep them all)")
+    _add_plugins(export)
 
     snr = command("snr", "print the index of the step nearest to an SNR", "1 --schedule linear")
     snr.add_argument("snr", type=float, metavar="SNR", help="signal-to-noise ratio, 0 or more")
@@ -109,7 +119,7 @@ def _add_comparison_options(parser: ArgumentParser) -> None:
         required=True,
         help="the real images, with their split if they have one",
     )
-    add("--size", type=int, help="side of the square that all are scaled to, as data.size")
+    add("--size", type=_size, help="N or HxW, which all are scaled to, as data.size")
     add("--channels", type=int, help="1 or 3, as data.channels")
     add("--splits", default="null", help="what the real images' parts are, as data.splits")
     add(
@@ -127,8 +137,22 @@ def _add_report_options(parser: ArgumentParser) -> None:
     parser.add_argument("--pdf", action="store_true", help="also each figure as PDF, without title")
 
 
-def _add_model_options(parser: ArgumentParser) -> None:
+def _size(text: str) -> Size:
+    if not (found := re.fullmatch(r"(\d+)(?:[x×](\d+))?", text.lower())):
+        raise ArgumentTypeError(f"should be like 32, or 32x48 for height and width (got {text!r})")
+    return as_size((int(found[1]), int(found[2] or found[1])))
+
+
+def _add_checkpoint(parser: ArgumentParser) -> None:
     parser.add_argument("checkpoint", type=Path, metavar="CHECKPOINT", help="a .safetensors file")
+
+
+def _add_class(parser: ArgumentParser, summary: str) -> None:
+    parser.add_argument("--class", dest="label", metavar="NAME", help=summary)
+
+
+def _add_model_options(parser: ArgumentParser) -> None:
+    _add_checkpoint(parser)
     parser.add_argument(
         "-o",
         "--out",
@@ -139,6 +163,10 @@ def _add_model_options(parser: ArgumentParser) -> None:
     samplers = ", ".join([*get_args(SamplerName), "fast"])
     parser.add_argument("--sampler", default="ancestral", help=f"{samplers} (default: ancestral)")
     parser.add_argument("--steps", type=int, help="how many noise levels to visit (default: all)")
+    _add_class(parser, "the class to draw, if the model has classes (default: any)")
+    parser.add_argument(
+        "--guidance", type=float, default=1.0, help="classifier-free guidance (default: 1, none)"
+    )
     parser.add_argument("--seed", type=int, default=0, help="of the noise (default: 0)")
     parser.add_argument("--device", default="auto", help="cpu, cuda or mps (default: the best)")
     _add_plugins(parser)
@@ -170,5 +198,5 @@ def _add_plugins(parser: ArgumentParser) -> None:
         "--plugins",
         type=Path,
         metavar="DIR",
-        help="import your own schedules, processes and judges",
+        help="import your own schedules, processes, networks and judges",
     )

@@ -15,6 +15,7 @@ from diffusion.models.image_models import GaussianModel, ImageModel, build_model
 from diffusion.networks import UNet
 from diffusion.schedules import TableSchedule
 from diffusion.settings import ModelSettings, validated
+from diffusion.settings.network import BUILT_IN
 
 CHECKPOINT = TensorFormat("checkpoint", 1)
 # Release 0.1.0 had these constants, and did not write them down.
@@ -28,7 +29,7 @@ def save_model(model: ImageModel, path: Path | str) -> None:
     tensors, settings = dict(network.state_dict()), model.settings
     # The U-Net may have been replaced by one of another shape.
     unet = next((part for part in network.modules() if isinstance(part, UNet)), None)
-    if unet and settings.network.style in ("lean", "classic"):
+    if unet and settings.network.style in BUILT_IN:
         settings = settings.model_copy(update={"network": unet.settings})
     # With its table inside, the file loads without the plugin that made the table.
     if isinstance(model.schedule, TableSchedule):
@@ -84,7 +85,8 @@ def _untrained(details: dict[str, Any], betas: Tensor | None, path: Path) -> Ima
 
 def _outline(model: ImageModel, network: nn.Module) -> dict[str, object]:
     """What each part of a model that can be replaced is, apart from its weights."""
-    layers = [(type(layer), layer.extra_repr()) for layer in network.modules()]
+    # By name, since a plugin's function may define its class anew at each call.
+    layers = [(type(layer).__qualname__, layer.extra_repr()) for layer in network.modules()]
     shapes = {name: tensor.shape for name, tensor in network.state_dict().items()}
     curve = model.schedule.alpha_t(torch.linspace(0, 1, 101, dtype=torch.float64)).tolist()
     outline: dict[str, object] = {"network": (layers, shapes), "schedule": curve}

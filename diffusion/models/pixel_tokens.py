@@ -9,7 +9,7 @@ from torch.nn.functional import pad
 from diffusion.core.shapes import Size, sides
 from diffusion.networks import UNet
 from diffusion.schedules import NoiseSchedule
-from diffusion.settings import ForwardProcessSettings, NetworkSettings
+from diffusion.settings import AnyNetwork, ForwardProcessSettings, NetworkSettings
 from diffusion.tokens import ForwardProcess, build_forward_process
 
 
@@ -37,13 +37,14 @@ class PixelTokenNetwork(nn.Module):
 
     def __init__(
         self,
-        settings: NetworkSettings,
+        settings: AnyNetwork,
         size: Size,
         channels: int,
         levels: int,
         schedule: NoiseSchedule,
     ) -> None:
         super().__init__()
+        assert isinstance(settings, NetworkSettings), "ModelSettings refuses any other"
         self.unet = UNet(settings, size, 2 * channels, levels * channels, input_skip=False)
         self.size, self.levels, self.schedule = size, levels, schedule
 

@@ -1,6 +1,6 @@
 """The networks that denoise."""
 
-from diffusion.networks.catalogue import build_network
+from diffusion.networks.catalogue import NETWORKS, build_network, register_network
 from diffusion.networks.unet import UNet
 
-__all__ = ["UNet", "build_network"]
+__all__ = ["NETWORKS", "UNet", "build_network", "register_network"]

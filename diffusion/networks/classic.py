@@ -7,12 +7,12 @@ from diffusion.networks.layers import GroupNorm, ScaleShift, zeroed
 
 
 class Block(nn.Module):
-    def __init__(self, width: int, out_width: int, groups: int) -> None:
+    def __init__(self, width: int, out_width: int, groups: int, embedding: int) -> None:
         super().__init__()
         self.first_norm = GroupNorm(groups, width)
         self.first = nn.Conv2d(width, out_width, 3, padding=1)
         self.second_norm = GroupNorm(groups, out_width)
-        self.embed = ScaleShift(out_width)
+        self.embed = ScaleShift(out_width, embedding)
         self.second = zeroed(nn.Conv2d(out_width, out_width, 3, padding=1))
         self.shortcut = nn.Identity() if width == out_width else nn.Conv2d(width, out_width, 1)
 

@@ -6,8 +6,6 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import scaled_dot_product_attention, silu
 
-EMBEDDING_WIDTH = 64
-
 _Layer = TypeVar("_Layer", nn.Conv2d, nn.Linear)
 
 
@@ -25,17 +23,20 @@ class GroupNorm(nn.GroupNorm):
         return super().forward(input.contiguous()).contiguous(memory_format=torch.channels_last)
 
 
-class LogSnrEmbedding(nn.Module):
-    def __init__(self) -> None:
-        super().__init__()
-        # Held as integers, or they would be rounded along with the weights.
-        bits = torch.logspace(-1.5, 0.5, 16).view(torch.int32)
-        self.frequency_bits = nn.Buffer(bits, persistent=False)
-        self.first = nn.Linear(32, EMBEDDING_WIDTH)
-        self.second = nn.Linear(EMBEDDING_WIDTH, EMBEDDING_WIDTH)
+class TimeEmbedding(nn.Module):
+    """Of the log-SNR, or of the step's number by the waves of Vaswani et al. 2017."""
 
-    def forward(self, log_snr: Tensor, of_class: Tensor | None = None) -> Tensor:
-        angles = log_snr.float()[:, None] * self.frequency_bits.view(torch.float32)
+    def __init__(self, width: int, of_steps: bool) -> None:
+        super().__init__()
+        of_step = torch.logspace(0, -4, width // 2 + 1)[:-1]
+        frequencies = of_step if of_steps else torch.logspace(-1.5, 0.5, 16)
+        # Held as integers, or they would be rounded along with the weights.
+        self.frequency_bits = nn.Buffer(frequencies.view(torch.int32), persistent=False)
+        self.first = nn.Linear(2 * len(frequencies), width)
+        self.second = nn.Linear(width, width)
+
+    def forward(self, time: Tensor, of_class: Tensor | None = None) -> Tensor:
+        angles = time.float()[:, None] * self.frequency_bits.view(torch.float32)
         waves = torch.cat([angles.sin(), angles.cos()], dim=1).to(self.first.weight.dtype)
         h = self.second(silu(self.first(waves)))
         return silu(h if of_class is None else h + of_class.to(h.dtype))
@@ -44,8 +45,8 @@ class LogSnrEmbedding(nn.Module):
 class ScaleShift(nn.Linear):
     """A scale and a shift for each channel, from the embedding."""
 
-    def __init__(self, width: int) -> None:
-        super().__init__(EMBEDDING_WIDTH, 2 * width)
+    def __init__(self, width: int, embedding: int) -> None:
+        super().__init__(embedding, 2 * width)
 
     def pair(self, embedding: Tensor) -> tuple[Tensor, Tensor]:
         scale, shift = self(embedding).chunk(2, dim=1)

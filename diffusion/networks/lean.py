@@ -38,11 +38,11 @@ class Residual(nn.Linear):
 class Block(nn.Module):
     """Norm, 3×3 convolution, scale and shift, SiLU, 1×1 convolution, residual."""
 
-    def __init__(self, width: int, groups: int) -> None:
+    def __init__(self, width: int, groups: int, embedding: int) -> None:
         super().__init__()
         self.groups = groups
         self.conv = nn.Conv2d(width, width, 3, padding=1, bias=False)
-        self.embed = ScaleShift(width)
+        self.embed = ScaleShift(width, embedding)
         self.out = Residual(width, width)
 
     def forward(self, x: Tensor, embedding: Tensor) -> Tensor:
@@ -60,11 +60,11 @@ class Block(nn.Module):
 class Dense(nn.Module):
     """Two layers over the whole map at once: the reach of attention, for much less."""
 
-    def __init__(self, width: int, cells: int, hidden: int) -> None:
+    def __init__(self, width: int, cells: int, hidden: int, embedding: int) -> None:
         super().__init__()
         self.narrow = nn.Linear(width, _DENSE_CHANNELS, bias=False)
         self.gather = nn.Linear(_DENSE_CHANNELS * cells, hidden, bias=False)
-        self.embed = ScaleShift(hidden)
+        self.embed = ScaleShift(hidden, embedding)
         self.spread = nn.Linear(hidden, _DENSE_CHANNELS * cells)
         self.out = Residual(_DENSE_CHANNELS, width)
 

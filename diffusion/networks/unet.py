@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from functools import partial
 
 import torch
 from torch import Tensor, nn
@@ -10,7 +11,7 @@ from torch.nn.functional import pad
 from diffusion.core.errors import StudyError
 from diffusion.core.shapes import Size, sides
 from diffusion.networks import classic, lean
-from diffusion.networks.layers import EMBEDDING_WIDTH, Attention, GroupNorm, LogSnrEmbedding, zeroed
+from diffusion.networks.layers import Attention, GroupNorm, TimeEmbedding, zeroed
 from diffusion.settings import NetworkSettings
 
 
@@ -27,7 +28,7 @@ class UNet(nn.Module):
 
     With `input_skip`, the lean style adds its input, times a gain learned from λ, to its output.
     Its narrow layers then need not carry the noise from end to end. With `classes`, it also takes
-    labels below that number, (N,) or (1,).
+    labels below that number, (N,) or (1,). `clock` turns log-SNRs into what it is `told`.
     """
 
     replayable = True
@@ -40,6 +41,7 @@ class UNet(nn.Module):
         out_channels: int,
         input_skip: bool = True,
         classes: int = 0,
+        clock: nn.Module | None = None,
     ) -> None:
         super().__init__()
         self.settings, self.size, self.in_channels = settings, size, in_channels
@@ -49,17 +51,21 @@ class UNet(nn.Module):
         self.stride, self.sizes = settings.stride, settings.map_sizes(size)
         self.cells = self.sizes[0], settings.map_sizes(sides(size)[1])[0]
 
-        self.embed = LogSnrEmbedding()
+        self.clock = clock or nn.Identity()
+        self.embed = TimeEmbedding(settings.embedding, settings.told == "step")
         self.conv_in = nn.Conv2d(in_channels * patch**2, width, 3, padding=1, bias=not self.is_lean)
         self.position = nn.Parameter(torch.zeros(1, width, *self.cells)) if self.is_lean else None
         self.layers = nn.ModuleList(self._lean_layers() if self.is_lean else self._classic_layers())
+        for layer in () if settings.zero_residuals else self.layers.modules():
+            if isinstance(layer, nn.Conv2d | nn.Linear):
+                layer.reset_parameters()
         last = [] if self.is_lean else [GroupNorm(settings.groups, width), nn.SiLU()]
         self.before_out = nn.Sequential(*last)
         self.conv_out = zeroed(nn.Conv2d(width, out_channels * patch**2, 3, padding=1))
         has_gain = input_skip and self.is_lean
-        self.embed_gain = zeroed(nn.Linear(EMBEDDING_WIDTH, 1)) if has_gain else None
+        self.embed_gain = zeroed(nn.Linear(settings.embedding, 1)) if has_gain else None
         # Made last, so that all the other weights start as they do without it.
-        self.embed_class = nn.Embedding(classes, EMBEDDING_WIDTH) if classes else None
+        self.embed_class = nn.Embedding(classes, settings.embedding) if classes else None
         self.to(memory_format=torch.channels_last)
 
     def forward(self, x: Tensor, log_snr: Tensor, labels: Tensor | None = None) -> Tensor:
@@ -69,7 +75,7 @@ class UNet(nn.Module):
             shapes = f"{(self.in_channels, *sides(self.size))}, not {(*x.shape[1:],)}"
             raise StudyError(f"the network takes images of {shapes}")
         embedding = self.embed(
-            log_snr, None if self.embed_class is None else self.embed_class(labels)
+            self.clock(log_snr), None if self.embed_class is None else self.embed_class(labels)
         )
         h = x.to(embedding.dtype)
         below, right = (-side % self.stride for side in x.shape[2:])
@@ -99,7 +105,9 @@ class UNet(nn.Module):
     def _dense(self) -> Iterator[nn.Module]:
         if self.settings.dense:
             cells = math.prod(self.cells) // 4 ** (len(self.sizes) - 1)
-            yield lean.Dense(self.settings.widths[-1], cells, self.settings.dense)
+            yield lean.Dense(
+                self.settings.widths[-1], cells, self.settings.dense, self.settings.embedding
+            )
 
     def _lean_layers(self, level: int = 0) -> Iterator[nn.Module]:
         """Blocks, the levels below or the dense stage, and blocks again."""
@@ -107,7 +115,7 @@ class UNet(nn.Module):
 
         def blocks() -> Iterator[nn.Module]:
             for _ in range(self.settings.blocks):
-                yield lean.Block(width, self.settings.groups)
+                yield lean.Block(width, self.settings.groups, self.settings.embedding)
                 yield from self._attention(width, level)
             if not lower:
                 yield from self._dense()
@@ -122,22 +130,23 @@ class UNet(nn.Module):
     def _classic_layers(self) -> Iterator[nn.Module]:
         """Every layer on the way down feeds one block on the way up."""
         widths, blocks, groups = self.settings.widths, self.settings.blocks, self.settings.groups
+        block = partial(classic.Block, groups=groups, embedding=self.settings.embedding)
         width, lowest, skips = widths[0], len(widths) - 1, [widths[0]]
         yield Remember()
         for level, wanted in enumerate(widths):
             for _ in range(blocks):
-                yield from (classic.Block(width, wanted, groups), *self._attention(wanted, level))
+                yield from (block(width, wanted), *self._attention(wanted, level))
                 yield Remember()
                 skips.append(width := wanted)
             if level < lowest:
                 yield from (classic.Resample(width, up=False), Remember())
                 skips.append(width)
-        yield classic.Block(width, width, groups)
+        yield block(width, width)
         yield from (*self._attention(width, lowest), *self._dense())
-        yield classic.Block(width, width, groups)
+        yield block(width, width)
         for level, wanted in reversed(list(enumerate(widths))):
             for _ in range(blocks + 1):
-                yield from (Recall(), classic.Block(width + skips.pop(), wanted, groups))
+                yield from (Recall(), block(width + skips.pop(), wanted))
                 yield from self._attention(width := wanted, level)
             if level:
                 yield classic.Resample(width, up=True)

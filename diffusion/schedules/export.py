@@ -22,6 +22,10 @@ def scheduler_config(schedule: Schedule, prediction_type: str = "v_prediction") 
             "num_train_timesteps": round(1 / schedule.t_min),
             "shift": math.exp(-schedule.shift / 2),
         }
+    return chain_config(schedule, prediction_type)
+
+
+def chain_config(schedule: Schedule, prediction_type: str) -> dict[str, Any]:
     betas = betas_of(schedule).clamp(min=_LEAST_BETA)
     if prediction_type == "epsilon" and betas[-1].float() == 1:
         raise StudyError("at an SNR of zero, ε says nothing of the image; use v_prediction")

@@ -3,7 +3,7 @@
 from diffusion.core.names import SamplerName
 from diffusion.settings.data import DataSettings
 from diffusion.settings.judges import FeatureSettings, JudgeSettings
-from diffusion.settings.network import NetworkSettings
+from diffusion.settings.network import AnyNetwork, ForeignSettings, NetworkSettings
 from diffusion.settings.schema import (
     Arm,
     ComputeSettings,
@@ -17,10 +17,12 @@ from diffusion.settings.schema import (
 from diffusion.settings.section import Section, validated
 
 __all__ = [
+    "AnyNetwork",
     "Arm",
     "ComputeSettings",
     "DataSettings",
     "FeatureSettings",
+    "ForeignSettings",
     "ForwardProcessSettings",
     "JudgeSettings",
     "ModelSettings",

@@ -1,25 +1,35 @@
 """The settings of the network."""
 
 import math
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, ConfigDict, Field, JsonValue, model_validator
 
 from diffusion.core.errors import StudyError
+from diffusion.core.registry import canonical_name
 from diffusion.core.shapes import Size, sides
-from diffusion.settings.section import AnyCase, Section, Whole
+from diffusion.settings.section import AnyCase, Name, Section, Whole, validated
 
 _Width = Annotated[Whole, Field(ge=1, le=2048)]
+_Widths = Annotated[tuple[_Width, ...], Field(min_length=1, max_length=6)]
+_Told = Annotated[Literal["log_snr", "step"], AnyCase]
+
+BUILT_IN, DIFFUSERS = ("lean", "classic"), "diffusers"
 
 
 class NetworkSettings(Section):
+    """Of a built-in style."""
+
     style: Annotated[Literal["lean", "classic"], AnyCase] = "lean"
     patch: Annotated[Whole, Field(ge=1, le=8)] = 2
-    widths: Annotated[tuple[_Width, ...], Field(min_length=1, max_length=6)] = (32, 64)
+    widths: _Widths = (32, 64)
     blocks: Annotated[Whole, Field(ge=1, le=16)] = 1
     groups: _Width = 1
     attention: tuple[_Width, ...] = ()
     dense: Annotated[Whole, Field(ge=0, le=8192)] = 128
+    embedding: Annotated[Whole, Field(ge=2, le=2048, multiple_of=2)] = 64
+    zero_residuals: bool = True
+    told: _Told = "log_snr"
 
     @property
     def stride(self) -> int:
@@ -41,3 +51,84 @@ class NetworkSettings(Section):
         if any(width % self.groups for width in self.widths):
             raise ValueError(f"groups ({self.groups}) must divide each of widths {self.widths}")
         return self
+
+
+SHAPE_KEYS = set(NetworkSettings.model_fields) - {"style", "told"}
+"""They may stay in the section under another style, since `dvc exp run -S` changes one key."""
+
+
+class ForeignSettings(Section):
+    """Of a `diffusers` U-Net or a plugin's network. Further keys are its options."""
+
+    model_config = ConfigDict(extra="allow")
+    __pydantic_extra__: dict[str, JsonValue] = Field(init=False)
+
+    style: Name
+    told: _Told
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_told_and_lists(cls, values: dict[str, Any]) -> dict[str, Any]:
+        is_diffusers = canonical_name(str(values.get("style"))) == DIFFUSERS
+        plain = {key: list(x) if isinstance(x, tuple) else x for key, x in values.items()}
+        return {"told": "step" if is_diffusers else "log_snr"} | plain
+
+    @model_validator(mode="after")
+    def _config_can_be_read(self) -> Self:
+        if self.style == DIFFUSERS:
+            config = self.options
+            _Levels.model_validate(
+                {key: config[key] for key in config.keys() & _Levels.model_fields}
+            )
+            if config.get("time_embedding_type") == "learned" and self.told != "step":
+                raise ValueError("a learned time_embedding_type needs told: step")
+        return self
+
+    @property
+    def stand_ins(self) -> dict[str, Any]:
+        """The built-in styles' keys that shape a `diffusers` U-Net without `block_out_channels`."""
+        keys = self.__pydantic_extra__
+        if "block_out_channels" in keys:
+            return {}
+        read = "widths", "blocks", "groups", "attention"
+        shape = validated(NetworkSettings, {key: keys[key] for key in read if key in keys})
+        return shape.model_dump(mode="json", include=set(read))
+
+    @property
+    def options(self) -> dict[str, Any]:
+        keys: dict[str, Any] = self.__pydantic_extra__
+        if self.style != DIFFUSERS:
+            return dict(keys)
+        # A pasted config.json also has _class_name and the like.
+        config = {k: x for k, x in keys.items() if k not in SHAPE_KEYS and not k.startswith("_")}
+        if not (shape := self.stand_ins):
+            return config
+        if not config.keys() & {"down_block_types", "up_block_types"}:
+            config["down_block_types"] = ["DownBlock2D"] * len(shape["widths"])
+        names = {"block_out_channels": "widths", "layers_per_block": "blocks"}
+        names["norm_num_groups"] = "groups"
+        return {theirs: shape[ours] for theirs, ours in names.items()} | config
+
+    def check_attention(self, image_size: Size) -> None:
+        if self.style == DIFFUSERS and self.stand_ins.get("attention"):
+            raise StudyError("network.attention: a diffusers U-Net takes down_block_types instead")
+
+
+class _Levels(Section):
+    """The part of a `UNet2DModel`'s config that is read before `diffusers` sees it."""
+
+    block_out_channels: Annotated[tuple[_Width, ...], Field(min_length=1, max_length=10)]
+    down_block_types: tuple[str, ...] | None = None
+    up_block_types: tuple[str, ...] | None = None
+
+
+def _by_style(values: object) -> object:
+    """Left to a union, a fault would be reported under the name of a class."""
+    if isinstance(values, ForeignSettings):
+        return values
+    style = values.get("style", "lean") if isinstance(values, dict) else "lean"
+    is_built_in = canonical_name(str(style)) in BUILT_IN
+    return (NetworkSettings if is_built_in else ForeignSettings).model_validate(values)
+
+
+AnyNetwork = Annotated[NetworkSettings | ForeignSettings, BeforeValidator(_by_style)]

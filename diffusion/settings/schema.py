@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import ConfigDict, Field, field_validator, model_validator
 
 from diffusion.core.names import SamplerName
-from diffusion.settings.network import NetworkSettings
+from diffusion.settings.network import BUILT_IN, AnyNetwork, NetworkSettings
 from diffusion.settings.section import (
     AnyCase,
     Distinct,
@@ -56,7 +56,7 @@ class ModelSettings(Section):
     schedule: Named = "cosine"
     shift: LogSnr = 0.0
     target: Annotated[Target, AnyCase] = "bounded_v"
-    network: NetworkSettings = NetworkSettings()
+    network: AnyNetwork = NetworkSettings()
     condition: Annotated[Literal["none", "labels", "clusters"], AnyCase] = "none"
     linear_denoiser: Annotated[Literal["auto", True, False], AnyCase] = "auto"
     forward_process: ForwardProcessSettings = ForwardProcessSettings()
@@ -67,9 +67,11 @@ class ModelSettings(Section):
         return "none" if condition is None else condition
 
     @model_validator(mode="after")
-    def _tokens_take_neither(self) -> Self:
+    def _tokens_keep_to_the_basics(self) -> Self:
         if self.levels and (self.condition != "none" or self.linear_denoiser is True):
             raise ValueError("a token model takes no condition and no linear_denoiser")
+        if self.levels and (self.network.style not in BUILT_IN or self.network.told != "log_snr"):
+            raise ValueError("a token model needs network.style lean or classic, told log_snr")
         return self
 
     @property

@@ -25,7 +25,8 @@ from diffusion.metrics.sample_scores import score_samples
 from diffusion.models import ImageModel, build_model
 from diffusion.sampling import SAMPLERS, generate, make_grid
 from diffusion.schedules import FITTED, Schedule
-from diffusion.settings import Arm, FeatureSettings, NetworkSettings
+from diffusion.settings import AnyNetwork, Arm, FeatureSettings, ForeignSettings, NetworkSettings
+from diffusion.settings.network import DIFFUSERS
 from diffusion.sources import Dataset
 from diffusion.study.fits import as_pilot, as_run
 from diffusion.study.params import Study
@@ -82,16 +83,30 @@ def _sketch(values: ArrayLike | Tensor) -> list[float]:
 
 def _in_miniature(arm: Arm) -> Arm:
     """The same kinds of layer, few and narrow, so that a large model's trial is as quick."""
-    network = arm.network
-    small = NetworkSettings(
-        style=network.style,
-        patch=network.patch,
-        widths=(8, 16)[: len(network.widths)],
-        groups=min(network.groups, 2),
-        dense=min(network.dense, 8),
-    )
+    network: AnyNetwork = arm.network
+    if isinstance(network, NetworkSettings):
+        network = _small_built_in(network)
+    elif network.style == DIFFUSERS:
+        network = _small_diffusers(network)
+    else:
+        # A plugin's may take no such images, and is known by its files.
+        network = _small_built_in(NetworkSettings(told=network.told))
+    return arm.model_copy(update={"network": network})
+
+
+def _small_built_in(network: NetworkSettings) -> NetworkSettings:
+    narrow = {"widths": (8, 16)[: len(network.widths)], "groups": min(network.groups, 2)}
+    narrow |= {"blocks": 1, "dense": min(network.dense, 8), "embedding": min(network.embedding, 64)}
+    small = network.model_copy(update=narrow)
     attention = tuple(small.map_sizes(_SIZE)[-1:]) if network.attention else ()
-    return arm.model_copy(update={"network": small.model_copy(update={"attention": attention})})
+    return small.model_copy(update={"attention": attention})
+
+
+def _small_diffusers(network: ForeignSettings) -> ForeignSettings:
+    kinds = "time_embedding_type", "resnet_time_scale_shift", "act_fn", "dropout"
+    config = {key: value for key, value in network.options.items() if key in kinds}
+    config |= {"block_out_channels": [8, 16], "layers_per_block": 1}
+    return ForeignSettings(style=DIFFUSERS, told=network.told, **config)
 
 
 @cache

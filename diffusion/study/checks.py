@@ -1,21 +1,29 @@
 """Finding the faults of params.yaml before anything is trained."""
 
+import sys
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 
 from diffusion.core.errors import StudyError
 from diffusion.core.hardware import choose_hardware, usable_gpus
 from diffusion.gaussian.loss import weighting_options
 from diffusion.metrics import check_judge
+from diffusion.models import build_model
+from diffusion.models.export import export_obstacle
 from diffusion.models.pixel_tokens import pixel_process
+from diffusion.networks.catalogue import check_plugin, unread_keys
+from diffusion.networks.foreign import failures_of
 from diffusion.sampling.grids import Grid, make_grid
 from diffusion.schedules import FITTED, STATIC, make_keep_schedule, make_schedule
-from diffusion.settings import Arm, ComputeSettings
+from diffusion.settings import Arm, ComputeSettings, NetworkSettings
+from diffusion.settings.network import DIFFUSERS
 from diffusion.sources import check_source
 from diffusion.study import layout
 from diffusion.study.fits import as_run
 from diffusion.study.params import Study, comparable
 from diffusion.tokens.check import check_process
+
+_SHAPES = {"mnist": (28, 1), "fashion-mnist": (28, 1), "cifar10": (32, 3)}
 
 
 def check_study(study: Study) -> None:
@@ -36,10 +44,13 @@ def check_study(study: Study) -> None:
     arms = {name: study.arm(name) for name in study.arms}
     for name, arm in arms.items():
         _check_arm(study, name, as_run(arm))
+        with _blaming(f"arms.{name}") if "network" in study.arms[name] else nullcontext():
+            _check_network(study, name, as_run(arm))
         with _blaming("shift"):
             if arm.schedule == FITTED and arm.shift:
                 raise StudyError(f"the schedule of {name} is fitted, and takes no shift")
     _check_pairs(study.against, arms)
+    _warn_if_unfit_for_export(arms)
 
 
 @contextmanager
@@ -77,8 +88,6 @@ def _check_arm(study: Study, name: str, arm: Arm) -> None:
     with blaming("sample.guidance"):
         if arm.sample.guidance != 1 and arm.condition == "none":
             raise StudyError("needs classes to guide towards; set condition to labels or clusters")
-    if size := study.data.size or {"cifar10": 32, "folder": None}.get(study.data.name, 28):
-        arm.network.check_attention(size)
     with blaming("train.batch_size"):
         if arm.train.batch_size < study.compute.processes:
             raise StudyError("should be at least compute.processes")
@@ -97,6 +106,42 @@ def _check_arm(study: Study, name: str, arm: Arm) -> None:
         make_grid(schedule, arm.sample.steps, arm.sample.grid)
     with blaming("score.sampler_budgets"):
         make_grid(schedule, max(arm.score.sampler_budgets, default=1), arm.sample.grid)
+
+
+def _check_network(study: Study, name: str, arm: Arm) -> None:
+    """Build it and run it, as far as the images' shape is known before they are read."""
+    network, data = arm.network, study.data
+    if unread := unread_keys(network) & set(study.arms[name].get("network", ())):
+        raise StudyError(f"network.{min(unread)}: this {network.style} network does not read it")
+    size, channels = _SHAPES.get(data.name, (None, None))
+    size, channels = data.size or size, data.channels or channels
+    if size:
+        network.check_attention(size)
+    if isinstance(network, NetworkSettings):
+        return
+    classes = range(10)
+    if network.style == DIFFUSERS:
+        # What the data has yet to say is taken from the config, and checked when it is known.
+        config = network.options
+        size = size or config.get("sample_size") or 2 ** len(config["block_out_channels"])
+        channels = channels or config.get("in_channels") or config.get("out_channels") or 3
+        if data.name == "folder" and isinstance(count := config.get("num_class_embeds"), int):
+            classes = range(count - 1)
+    elif not (size and channels):
+        check_plugin(network, arm.condition != "none")
+        return
+    with failures_of(network.style, "take the images"):
+        model = build_model(arm.model, size, channels, classes=classes)
+        model.footprint(choose_hardware("cpu", "float32"))
+
+
+def _warn_if_unfit_for_export(arms: dict[str, Arm]) -> None:
+    unfit: dict[str, list[str]] = {}
+    for name, arm in arms.items():
+        if arm.network.style == DIFFUSERS and (obstacle := export_obstacle(arm)):
+            unfit.setdefault(obstacle, []).append(name)
+    for obstacle, names in unfit.items():
+        print(f"warning: export will refuse {', '.join(names)}: {obstacle}", file=sys.stderr)
 
 
 def _require_noise(grid: Grid) -> None:

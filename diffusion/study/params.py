@@ -11,6 +11,7 @@ from ruamel.yaml.error import YAMLError
 from diffusion.core.errors import StudyError
 from diffusion.core.registry import canonical_name
 from diffusion.settings import Arm, ComputeSettings, DataSettings, FeatureSettings
+from diffusion.settings.network import BUILT_IN, DIFFUSERS, SHAPE_KEYS
 from diffusion.settings.section import Distinct, Real, Whole, validated
 
 MAX_SEEDS = 1000
@@ -53,7 +54,17 @@ class Study(Arm):
 
     def arm(self, name: str) -> Arm:
         shared = self.model_dump(include=set(Arm.model_fields))
+        if isinstance(ours := self.arms[name].get("network"), dict) and "style" in ours:
+            shared["network"] = _inherited(shared["network"], canonical_name(str(ours["style"])))
         return validated(Arm, _overridden(shared, self.arms[name]), f"arms.{name}")
+
+
+def _inherited(network: dict[str, Any], style: str) -> dict[str, Any]:
+    """What an arm of this style keeps of the shared network: not another network's options."""
+    if style == network["style"] or {style, network["style"]} <= set(BUILT_IN):
+        return network
+    kept = SHAPE_KEYS if style in (*BUILT_IN, DIFFUSERS) else ()
+    return {key: value for key, value in network.items() if key in kept}
 
 
 def _overridden(shared: dict[str, Any], overrides: dict[str, Any]) -> dict[str, Any]:

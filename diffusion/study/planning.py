@@ -6,6 +6,7 @@ from diffusion import __version__
 from diffusion.core.hardware import choose_hardware
 from diffusion.core.registry import split_choice
 from diffusion.metrics.judges import JUDGES
+from diffusion.networks import NETWORKS
 from diffusion.sampling.grids import KARRAS
 from diffusion.schedules import FITTED, SCHEDULES
 from diffusion.settings import Arm, JudgeSettings
@@ -65,5 +66,10 @@ def _files_behind(judge: JudgeSettings, plugins: str) -> str | None:
 
 def _uses_plugins(arm: Arm) -> bool:
     grid = None if arm.sample.grid == KARRAS or arm.levels else arm.sample.grid
-    named = (SCHEDULES, arm.schedule), (SCHEDULES, grid), (PROCESSES, arm.forward_process.name)
+    named = (
+        (SCHEDULES, arm.schedule),
+        (SCHEDULES, grid),
+        (PROCESSES, arm.forward_process.name),
+        (NETWORKS, arm.network.style),
+    )
     return any(choice and not kind.is_built_in(split_choice(choice)[0]) for kind, choice in named)

@@ -9,6 +9,7 @@ import math
 import torch
 from torch import Tensor, nn
 
+from diffusion.networks.foreign import ForeignNetwork
 from diffusion.settings import TrainSettings
 
 _OUTER_NAMES = ("conv_in", "conv_out", "embed", "position", "head")
@@ -76,17 +77,27 @@ def orthogonalise(matrices: Tensor) -> Tensor:
     return x
 
 
+def _inner_weights(network: nn.Module) -> list[Tensor]:
+    if isinstance(network, ForeignNetwork):
+        return network.inner_weights()
+    return [
+        parameter
+        for name, parameter in network.named_parameters()
+        if parameter.ndim > 1 and not any(part in name for part in _OUTER_NAMES)
+    ]
+
+
 def make_optimizers(
     network: nn.Module, settings: TrainSettings, dtype: torch.dtype
 ) -> list[AdamW | Muon]:
     """Muon takes the inner weights. Embeddings, first and last layers and biases keep AdamW."""
     by_shape: dict[torch.Size, list[Tensor]] = {}
     rest: list[Tensor] = []
-    for name, parameter in network.named_parameters():
+    inner = set(_inner_weights(network) if settings.optimizer == "muon" else ())
+    for parameter in network.parameters():
         if not parameter.requires_grad:
             continue
-        is_inner = parameter.ndim > 1 and not any(part in name for part in _OUTER_NAMES)
-        if is_inner and settings.optimizer == "muon":
+        if parameter in inner:
             by_shape.setdefault(parameter.shape, []).append(parameter)
         else:
             rest.append(parameter)

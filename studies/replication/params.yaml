@@ -1,12 +1,19 @@
 # The published baseline's network, training and scoring, over several seeds.
-seeds: [0, 1, 2]
+seeds: [0, 1, 2, 3, 4, 5]
 arms:
   linear: {schedule: linear}
   cosine: {schedule: cosine}
-  cosine_unclamped: {schedule: cosine, sample: {clamp: false}}
-against: {cosine: linear, cosine_unclamped: cosine}
 
-network: {style: classic, patch: 1, widths: [16, 32, 32], groups: 8, attention: [7], dense: 0}
+network:
+  style: classic
+  patch: 1
+  widths: [16, 32, 32]
+  groups: 8
+  attention: [7]
+  dense: 0
+  embedding: 128
+  zero_residuals: false
+  told: step
 target: eps
 train:
   steps: 1000

@@ -6,7 +6,7 @@ from typing import Any
 from diffusion.core.registry import split_choice
 from diffusion.gaussian.loss import weighting_options
 from diffusion.schedules import SCHEDULES, schedule_options
-from diffusion.settings import Arm
+from diffusion.settings import Arm, ForeignSettings
 from diffusion.study.report.results import Results
 
 # Under these, distances do not compare, or the samples are the same.
@@ -26,7 +26,10 @@ def flat_settings(arm: Arm) -> dict[str, Any]:
             found |= flat(value, f"{path}.") if isinstance(value, dict) else {path: value}
         return found
 
-    return flat(arm.model_dump(mode="json"), "")
+    values = arm.model_dump(mode="json")
+    if isinstance(network := arm.network, ForeignSettings):
+        values["network"] = {"style": network.style, "told": network.told, **network.options}
+    return flat(values, "")
 
 
 def series_by_setting(results: Results) -> dict[str, list[Series]]:

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from diffusion.settings import Arm
+from diffusion.settings import AnyNetwork, Arm, NetworkSettings
+from diffusion.settings.network import DIFFUSERS, SHAPE_KEYS
 from diffusion.study.report.results import Results
 from diffusion.study.report.series import flat_settings
 from diffusion.study.report.text import escaped, in_words, table
@@ -45,23 +46,37 @@ def shortened_trainings(results: Results) -> Iterator[str]:
 
 
 def _recipe(arm: Arm, trained: int) -> dict[str, str]:
-    network, train = arm.network, arm.train
+    train = arm.train
     sampler, steps = arm.sample.solver(arm.T)
     shift = f", shifted {arm.shift:+g}" if arm.shift else ""
     process = f"{arm.forward_process.name} tokens" if arm.levels else f"target {arm.target}"
     return {
         "Noise": f"{in_words(arm.schedule)}{shift}, T = {arm.T:,}",
-        "Network": f"{network.style} U-Net of widths {list(network.widths)}, {process}",
+        "Network": f"{_network(arm.network)}, {process}",
         "Budget": f"{trained:,} steps of {train.batch_size} images, with {train.optimizer}",
         "Sampler": f"{arm.sample.n:,} samples a run, in {steps or arm.T:,} steps"
         + ("" if arm.levels else f" of {sampler}"),
     }
 
 
+def _network(network: AnyNetwork) -> str:
+    told = ", told the step" if network.told == "step" else ""
+    if isinstance(network, NetworkSettings):
+        return f"{network.style} U-Net of widths {list(network.widths)}{told}"
+    if network.style == DIFFUSERS:
+        return f"diffusers U-Net of widths {network.options['block_out_channels']}{told}"
+    # The record does not say which of the built-in styles' keys a plugin reads.
+    own = {key: value for key, value in network.options.items() if key not in SHAPE_KEYS}
+    return escaped(in_words({"name": network.style, **own})) + told
+
+
 def _differences(first: Arm, arm: Arm) -> str:
     theirs, ours = flat_settings(first), flat_settings(arm)
     changed = (f"{key}: {value}" for key, value in ours.items() if theirs.get(key) != value)
-    dropped = (f"no {key}" for key in theirs.keys() - ours.keys())
+    gone = theirs.keys() - ours.keys()
+    if first.network.style != arm.network.style:
+        gone = {key for key in gone if not key.startswith("network.")}
+    dropped = (f"no {key}" for key in gone)
     return escaped("; ".join([*changed, *sorted(dropped)])) or "in nothing"
 
 

@@ -3,10 +3,12 @@
 import shlex
 from collections.abc import Iterable, Iterator
 
+from diffusion.models.export import export_obstacle
 from diffusion.schedules.export import as_program
+from diffusion.settings.network import DIFFUSERS
 from diffusion.study.fits import as_run
 from diffusion.study.report.results import Results
-from diffusion.study.report.text import as_yaml, in_words, number, table
+from diffusion.study.report.text import as_yaml, escaped, in_words, number, table
 
 
 def _code(language: str, lines: Iterable[str]) -> str:
@@ -59,3 +61,17 @@ def take_home(results: Results) -> Iterator[str]:
         yield f"### {results.label(name)}"
         yield _code("sh", [f"{command} -o {folder}"])
         yield _code("python", as_program(results.record.curves[name]["training_lines"], folder))
+    yield from _exports(results)
+
+
+def _exports(results: Results) -> Iterator[str]:
+    arms = {name: arm for name, arm in results.arms.items() if arm.network.style == DIFFUSERS}
+    if not (arms and results.record.study):
+        return
+    yield "### The trained models"
+    for name, arm in arms.items():
+        if obstacle := export_obstacle(arm):
+            yield escaped(f"{name} cannot be exported: {obstacle}.")
+        else:
+            checkpoint = f"data/checkpoints/{name}-{results.record.study.seeds[0]}.safetensors"
+            yield _code("sh", [f"diffusion-study export {checkpoint} -o model-{name}"])
