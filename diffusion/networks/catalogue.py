@@ -37,7 +37,7 @@ def build_network(
     Log-SNRs and labels have a value for each image, or one for all. The result is float32.
     """
     settings.check_attention(size)
-    clock = StepNumbers(schedule) if settings.told == "step" else nn.Identity()
+    clock: nn.Module = StepNumbers(schedule) if settings.told == "step" else nn.Identity()
     if isinstance(settings, NetworkSettings):
         return UNet(settings, size, channels, channels, classes=classes, clock=clock)
     facts = sides(size), channels, classes, schedule.T
@@ -88,7 +88,8 @@ def _arguments(settings: ForeignSettings, facts: dict[str, Any]) -> dict[str, An
 
 
 def _build_plugin(settings: ForeignSettings, facts: dict[str, Any]) -> nn.Module:
-    module = NETWORKS[style := settings.style](**_arguments(settings, facts))
+    style, arguments = settings.style, _arguments(settings, facts)
+    module = NETWORKS[style](**arguments)
     if not isinstance(module, nn.Module) or not any(p.requires_grad for p in module.parameters()):
         raise StudyError(f"the network {style} must be an nn.Module with weights to train")
     return module

@@ -24,7 +24,7 @@ class ForeignNetwork(nn.Module):
         super().__init__()
         self.module, self.clock = module, clock
         self.in_bf16 = False
-        self.register_state_dict_post_hook(_copy_shared_tensors)
+        self.register_state_dict_post_hook(_copy_shared_tensors)  # type: ignore[no-untyped-call]
 
     def to(self, *args: Any, **options: Any) -> Self:
         """Asked for bf16, it keeps its weights and autocasts, which any module can bear."""
