@@ -25,7 +25,7 @@ from diffusion.study.planning import _uses_plugins
 from diffusion.study.report.series import flat_settings
 from diffusion.training import Trainer
 from diffusion.training.optimizers import make_optimizers
-from tests.helpers import ROOT, TINY_NETWORK
+from tests.helpers import ROOT, TINY_NETWORK, code_blocks
 
 pytest.importorskip("diffusers")
 
@@ -148,6 +148,15 @@ def test_a_plugin_gets_the_shipped_keys_that_it_names_unless_it_is_an_arms_own()
 
     style = {"style": "awkward"}
     assert (patch(shipped(style)), patch(shipped(arm=style))) == (2, 1)
+
+
+def test_the_documented_plugin_learns(mnist, cpu):
+    exec(code_blocks("docs/own-network.md", "python")[0], {"__name__": "plugins.plain"})
+    model = build_model(shipped({"style": "plain", "width": 8}).arm("mine").model, 7, 1)
+    settings, images = TrainSettings(steps=60, batch_size=16), mnist.train_images[:500, ::4, ::4]
+    data = [torch.tensor(images)]
+    losses = Trainer(model.network, model.objective(settings), data, settings, 0, cpu).fit()
+    assert losses[-10:].mean() < losses[:5].mean() / 2
 
 
 def test_a_plugin_is_known_by_its_files_and_a_diffusers_unet_by_its_trial():

@@ -1,0 +1,28 @@
+import shlex
+
+import pytest
+import yaml
+from PIL import Image
+
+from diffusion.cli import main
+from tests.helpers import code_blocks
+
+
+def test_the_guide_leads_from_a_config_to_a_verdict_and_an_export(study, monkeypatch):
+    pytest.importorskip("diffusers")
+    (config,), (commands,), (program,) = (
+        code_blocks("docs/own-model.md", language) for language in ("yaml", "sh", "python")
+    )
+    repro, export = commands.splitlines()
+    study.set(**yaml.safe_load(config))
+    assert "warning" not in study.run(*shlex.split(repro))
+    report = (study / "metrics/report.md").read_text()
+    assert study.summary()["difference"]["candidate"]["verdict"]
+    assert "diffusers U-Net of widths [16, 32]" in report and export.split(" -o ")[0] in report
+
+    # In this process, since each new one takes seconds to import diffusers.
+    monkeypatch.chdir(study.folder)
+    main(shlex.split(export)[1:])
+    exec(program, {})
+    with Image.open("drawn.png") as drawn:
+        assert drawn.size == (12, 12) and len(drawn.getcolors()) > 10
