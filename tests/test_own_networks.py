@@ -23,6 +23,7 @@ from diffusion.study.checks import check_study
 from diffusion.study.params import Study, read_params
 from diffusion.study.planning import _uses_plugins
 from diffusion.study.report.series import flat_settings
+from diffusion.study.report.setup import _recipe
 from diffusion.training import Trainer
 from diffusion.training.optimizers import make_optimizers
 from tests.helpers import ROOT, TINY_NETWORK, code_blocks
@@ -134,6 +135,8 @@ def test_the_shipped_keys_shape_a_diffusers_unet_until_it_has_a_config(capsys):
     assert shape(shipped(style)) == shape(shipped(arm=style)) == ([24, 48], 1, "DownBlock2D")
     assert shape(shipped(arm=style | own)) == ([8, 16], 2, "AttnDownBlock2D")
     assert shipped(style | own, {"style": "lean"}).arm("mine") == shipped().arm("mine")
+    recipe = _recipe(shipped(style | {"told": "auto"}).arm("mine"), 1)
+    assert recipe["Network"].startswith("diffusers U-Net of widths [24, 48], told the step")
     assert "network.widths" not in flat_settings(shipped(style | own).arm("mine"))
 
     check_study(shipped(style))

@@ -37,7 +37,7 @@ def build_network(
     Log-SNRs and labels have a value for each image, or one for all. The result is float32.
     """
     settings.check_attention(size)
-    clock: nn.Module = StepNumbers(schedule) if settings.told == "step" else nn.Identity()
+    clock: nn.Module = StepNumbers(schedule) if settings.is_told_step else nn.Identity()
     if isinstance(settings, NetworkSettings):
         return UNet(settings, size, channels, channels, classes=classes, clock=clock)
     facts = sides(size), channels, classes, schedule.T

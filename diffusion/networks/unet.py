@@ -52,7 +52,7 @@ class UNet(nn.Module):
         self.cells = self.sizes[0], settings.map_sizes(sides(size)[1])[0]
 
         self.clock = clock or nn.Identity()
-        self.embed = TimeEmbedding(settings.embedding, settings.told == "step")
+        self.embed = TimeEmbedding(settings.embedding, settings.is_told_step)
         self.conv_in = nn.Conv2d(in_channels * patch**2, width, 3, padding=1, bias=not self.is_lean)
         self.position = nn.Parameter(torch.zeros(1, width, *self.cells)) if self.is_lean else None
         self.layers = nn.ModuleList(self._lean_layers() if self.is_lean else self._classic_layers())

@@ -12,12 +12,20 @@ from diffusion.settings.section import AnyCase, Name, Section, Whole, validated
 
 _Width = Annotated[Whole, Field(ge=1, le=2048)]
 _Widths = Annotated[tuple[_Width, ...], Field(min_length=1, max_length=6)]
-_Told = Annotated[Literal["log_snr", "step"], AnyCase]
 
 BUILT_IN, DIFFUSERS = ("lean", "classic"), "diffusers"
 
 
-class NetworkSettings(Section):
+class _Network(Section):
+    style: Name
+    told: Annotated[Literal["auto", "log_snr", "step"], AnyCase] = "auto"
+
+    @property
+    def is_told_step(self) -> bool:
+        return self.style == DIFFUSERS if self.told == "auto" else self.told == "step"
+
+
+class NetworkSettings(_Network):
     """Of a built-in style."""
 
     style: Annotated[Literal["lean", "classic"], AnyCase] = "lean"
@@ -29,7 +37,6 @@ class NetworkSettings(Section):
     dense: Annotated[Whole, Field(ge=0, le=8192)] = 128
     embedding: Annotated[Whole, Field(ge=2, le=2048, multiple_of=2)] = 64
     zero_residuals: bool = True
-    told: _Told = "log_snr"
 
     @property
     def stride(self) -> int:
@@ -53,25 +60,20 @@ class NetworkSettings(Section):
         return self
 
 
-SHAPE_KEYS = set(NetworkSettings.model_fields) - {"style", "told"}
+SHAPE_KEYS = set(NetworkSettings.model_fields) - set(_Network.model_fields)
 """They may stay in the section under another style, since `dvc exp run -S` changes one key."""
 
 
-class ForeignSettings(Section):
+class ForeignSettings(_Network):
     """Of a `diffusers` U-Net or a plugin's network. Further keys are its options."""
 
     model_config = ConfigDict(extra="allow")
     __pydantic_extra__: dict[str, JsonValue] = Field(init=False)
 
-    style: Name
-    told: _Told
-
     @model_validator(mode="before")
     @classmethod
-    def _with_told_and_lists(cls, values: dict[str, Any]) -> dict[str, Any]:
-        is_diffusers = canonical_name(str(values.get("style"))) == DIFFUSERS
-        plain = {key: list(x) if isinstance(x, tuple) else x for key, x in values.items()}
-        return {"told": "step" if is_diffusers else "log_snr"} | plain
+    def _tuples_are_lists(cls, values: dict[str, Any]) -> dict[str, Any]:
+        return {key: list(x) if isinstance(x, tuple) else x for key, x in values.items()}
 
     @model_validator(mode="after")
     def _config_can_be_read(self) -> Self:
@@ -80,7 +82,7 @@ class ForeignSettings(Section):
             _Levels.model_validate(
                 {key: config[key] for key in config.keys() & _Levels.model_fields}
             )
-            if config.get("time_embedding_type") == "learned" and self.told != "step":
+            if config.get("time_embedding_type") == "learned" and not self.is_told_step:
                 raise ValueError("a learned time_embedding_type needs told: step")
         return self
 

@@ -70,7 +70,7 @@ class ModelSettings(Section):
     def _tokens_keep_to_the_basics(self) -> Self:
         if self.levels and (self.condition != "none" or self.linear_denoiser is True):
             raise ValueError("a token model takes no condition and no linear_denoiser")
-        if self.levels and (self.network.style not in BUILT_IN or self.network.told != "log_snr"):
+        if self.levels and (self.network.style not in BUILT_IN or self.network.is_told_step):
             raise ValueError("a token model needs network.style lean or classic, told log_snr")
         return self
 

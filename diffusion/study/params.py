@@ -64,7 +64,7 @@ def _inherited(network: dict[str, Any], style: str) -> dict[str, Any]:
     if style == network["style"] or {style, network["style"]} <= set(BUILT_IN):
         return network
     kept = SHAPE_KEYS if style in (*BUILT_IN, DIFFUSERS) else ()
-    return {key: value for key, value in network.items() if key in kept}
+    return {key: value for key, value in network.items() if key in kept or key == "told"}
 
 
 def _overridden(shared: dict[str, Any], overrides: dict[str, Any]) -> dict[str, Any]:

@@ -14,11 +14,13 @@ def test_the_guide_leads_from_a_config_to_a_verdict_and_an_export(study, monkeyp
         code_blocks("docs/own-model.md", language) for language in ("yaml", "sh", "python")
     )
     repro, export = commands.splitlines()
-    study.set(**yaml.safe_load(config))
+    # The baseline keeps the runs that it has, which halves the time and mixes the styles.
+    baseline = {"schedule": "linear", "target": "bounded_v", "network": {"style": "lean"}}
+    study.set(**yaml.safe_load(config), arms={"baseline": baseline, "candidate": {}})
     assert "warning" not in study.run(*shlex.split(repro))
     report = (study / "metrics/report.md").read_text()
     assert study.summary()["difference"]["candidate"]["verdict"]
-    assert "diffusers U-Net of widths [16, 32]" in report and export.split(" -o ")[0] in report
+    assert "network.style: diffusers; " in report and export.split(" -o ")[0] in report
 
     # In this process, since each new one takes seconds to import diffusers.
     monkeypatch.chdir(study.folder)

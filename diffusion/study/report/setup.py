@@ -60,7 +60,7 @@ def _recipe(arm: Arm, trained: int) -> dict[str, str]:
 
 
 def _network(network: AnyNetwork) -> str:
-    told = ", told the step" if network.told == "step" else ""
+    told = ", told the step" if network.is_told_step else ""
     if isinstance(network, NetworkSettings):
         return f"{network.style} U-Net of widths {list(network.widths)}{told}"
     if network.style == DIFFUSERS:
