@@ -140,7 +140,9 @@ def test_the_shipped_keys_shape_a_diffusers_unet_until_it_has_a_config(capsys):
     assert "network.widths" not in flat_settings(shipped(style | own).arm("mine"))
 
     check_study(shipped(style))
-    assert "export will refuse mine: " in capsys.readouterr().err
+    assert "mine: cannot be exported" in capsys.readouterr().err
+    check_study(shipped(style, target="v", train={"optimizer": "adamw"}))
+    assert "mine: train.lr 0.01 is too high" in capsys.readouterr().err
     check_study(shipped(style, target="v"))
     assert not capsys.readouterr().err
 

@@ -15,7 +15,7 @@ from diffusion.networks.catalogue import check_plugin, unread_keys
 from diffusion.networks.foreign import failures_of
 from diffusion.sampling.grids import Grid, make_grid
 from diffusion.schedules import FITTED, STATIC, make_keep_schedule, make_schedule
-from diffusion.settings import Arm, ComputeSettings, NetworkSettings
+from diffusion.settings import Arm, ComputeSettings, NetworkSettings, TrainSettings
 from diffusion.settings.network import DIFFUSERS
 from diffusion.sources import check_source
 from diffusion.study import layout
@@ -50,7 +50,7 @@ def check_study(study: Study) -> None:
             if arm.schedule == FITTED and arm.shift:
                 raise StudyError(f"the schedule of {name} is fitted, and takes no shift")
     _check_pairs(study.against, arms)
-    _warn_if_unfit_for_export(arms)
+    _warn(arms)
 
 
 @contextmanager
@@ -135,13 +135,22 @@ def _check_network(study: Study, name: str, arm: Arm) -> None:
         model.footprint(choose_hardware("cpu", "float32"))
 
 
-def _warn_if_unfit_for_export(arms: dict[str, Arm]) -> None:
-    unfit: dict[str, list[str]] = {}
+def _warn(arms: dict[str, Arm]) -> None:
+    concerned: dict[str, list[str]] = {}
     for name, arm in arms.items():
-        if arm.network.style == DIFFUSERS and (obstacle := export_obstacle(arm)):
-            unfit.setdefault(obstacle, []).append(name)
-    for obstacle, names in unfit.items():
-        print(f"warning: export will refuse {', '.join(names)}: {obstacle}", file=sys.stderr)
+        for warning in _warnings(arm):
+            concerned.setdefault(warning, []).append(name)
+    for warning, names in concerned.items():
+        print(f"warning: {', '.join(names)}: {warning}", file=sys.stderr)
+
+
+def _warnings(arm: Arm) -> Iterator[str]:
+    """Of shipped settings that suit the built-in networks, and not another."""
+    if arm.network.style == DIFFUSERS and (obstacle := export_obstacle(arm)):
+        yield f"cannot be exported, since {obstacle}"
+    is_foreign = not isinstance(arm.network, NetworkSettings)
+    if is_foreign and arm.train.optimizer == "adamw" and arm.train.lr >= TrainSettings().lr:
+        yield f"train.lr {arm.train.lr:g} is too high for a wide network under adamw; try 0.001"
 
 
 def _require_noise(grid: Grid) -> None:
