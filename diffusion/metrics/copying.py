@@ -6,6 +6,7 @@ little noise, blur or fading hides nothing.
 """
 
 import hashlib
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -109,11 +110,13 @@ def _distinct(images: Images, levels: int | None) -> tuple[Tensor, Tensor]:
 
 def _thumbnails(images: Images) -> Tensor:
     """Unit vectors of mean zero; all zero for a blank image."""
-    side = min(images.shape[1], 10 if images.shape[3] == 1 else 8)
+    _, height, width, channels = images.shape
+    scale = min(1, (10 if channels == 1 else 8) / math.sqrt(height * width))
+    shape = round(height * scale), round(width * scale)
     batches = torch.as_tensor(images).split(4 * images_per_batch(images.shape, torch.device("cpu")))
     small = torch.cat(
         [
-            interpolate(batch.permute(0, 3, 1, 2).float(), side, mode="bilinear", antialias=True)
+            interpolate(batch.permute(0, 3, 1, 2).float(), shape, mode="bilinear", antialias=True)
             for batch in batches
         ]
     )

@@ -1,6 +1,7 @@
 """Known harm to images, by degree. What is random comes from torch's global generator."""
 
 import torch
+from torch import Tensor
 
 from diffusion.sources import Images
 from diffusion.sources.pixels import to_uint8, to_unit_range
@@ -15,21 +16,26 @@ def noised(images: Images, levels: float) -> Images:
 
 
 def blurred(images: Images, pixels: float) -> Images:
-    """By a Gaussian of this deviation. Beyond 32 pixels, it grows with the image."""
-    size = images.shape[1]
-    gaps = torch.arange(size)[:, None] - torch.arange(size)
-    weights = (-((gaps / (pixels * max(1, size / 32))) ** 2) / 2).softmax(1)
+    """By a Gaussian of this deviation. Beyond 32 pixels, it grows with the shorter side."""
+    deviation = pixels * max(1, min(images.shape[1:3]) / 32)
+    down, across = (_blur_matrix(side, deviation) for side in images.shape[1:3])
+    return to_uint8(down @ to_unit_range(images) @ across.T)
+
+
+def _blur_matrix(side: int, deviation: float) -> Tensor:
+    gaps = torch.arange(side)[:, None] - torch.arange(side)
+    weights = (-((gaps / deviation) ** 2) / 2).softmax(1)
     weights[weights < 1e-6] = 0  # Subnormal numbers multiply slowly.
-    return to_uint8(weights @ to_unit_range(images) @ weights.T)
+    return weights
 
 
 def shuffled(images: Images, share: float) -> Images:
     """In each image, this share of a 4 × 4 grid of patches change places."""
-    count, size, _, channels = images.shape
-    across, side = _PATCHES_ACROSS, size // _PATCHES_ACROSS
+    count, channels, across = len(images), images.shape[3], _PATCHES_ACROSS
+    height, width = (side // across for side in images.shape[1:3])
     result = torch.tensor(images)
-    area = result[:, : across * side, : across * side]
-    patches = area.view(count, across, side, across, side, channels)
+    area = result[:, : across * height, : across * width]
+    patches = area.view(count, across, height, across, width, channels)
     places = torch.rand(count, across**2).argsort(1)[:, : round(share * across**2)]
     rows, columns, each = places // across, places % across, torch.arange(count)[:, None]
     patches[each, rows, :, columns] = patches[each, rows, :, columns].roll(1, 1)

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import avg_pool2d
 
+from diffusion.core.shapes import Size, sides
 from diffusion.sources import Images, Labels
 from diffusion.sources.pixels import images_per_batch, to_unit_range
 
@@ -15,24 +16,25 @@ _MIXTURES = 32
 _CPU = torch.device("cpu")
 
 
-def conv(size: int, channels: int) -> nn.Module:
+def conv(size: Size, channels: int) -> nn.Module:
+    cells = math.prod(math.ceil(side / 8) for side in sides(size))
     return nn.Sequential(
         *(nn.Conv2d(channels, 32, 5, 2, 2), nn.ReLU()),
         *(nn.Conv2d(32, 64, 3, 2, 1), nn.ReLU()),
         *(nn.Conv2d(64, 64, 3, 2, 1), nn.ReLU()),
-        *(nn.Flatten(), nn.Linear(64 * math.ceil(size / 8) ** 2, FEATURES), nn.ReLU()),
+        *(nn.Flatten(), nn.Linear(64 * cells, FEATURES), nn.ReLU()),
     )
 
 
-def dense(size: int, channels: int) -> nn.Module:
+def dense(size: Size, channels: int) -> nn.Module:
     return nn.Sequential(
-        *(nn.Flatten(), nn.Linear(channels * size**2, 256), nn.GELU()),
+        *(nn.Flatten(), nn.Linear(channels * math.prod(sides(size)), 256), nn.GELU()),
         *(nn.Linear(256, 128), nn.GELU()),
         *(nn.Linear(128, FEATURES), nn.GELU()),
     )
 
 
-def pooled(size: int, channels: int) -> nn.Module:
+def pooled(size: Size, channels: int) -> nn.Module:
     return nn.Sequential(
         *(nn.Conv2d(channels, 32, 3, 2, 1), nn.SiLU()),
         *(nn.Conv2d(32, 64, 3, 2, 1), nn.SiLU()),
@@ -48,7 +50,7 @@ class RandomFilters(nn.Module):
     filters learn nothing. Each sums to zero, so it responds to edges and texture.
     """
 
-    def __init__(self, size: int, channels: int) -> None:
+    def __init__(self, size: Size, channels: int) -> None:
         super().__init__()
         widths = (channels, 16, 32, 64)
         self.layers = nn.ModuleList(
@@ -69,11 +71,11 @@ class RandomFilters(nn.Module):
         They say what an image shows, and not exactly where.
         """
         rows = torch.randperm(len(images))[:8192].split(images_per_batch(images.shape, _CPU))
-        reach = max(1, round(images.shape[1] / 16))
+        reach = [max(1, round(side / 16)) for side in images.shape[1:3]]
         plain, moved = [], []
         for batch in (to_unit_range(images[part.numpy()]) for part in rows):
             plain.append(self._responses(batch))
-            moved.append(self._responses(batch.roll((reach, reach), (2, 3))))
+            moved.append(self._responses(batch.roll(reach, (2, 3))))
         x, y = torch.cat(plain).double(), torch.cat(moved).double()
         scale = x.std(0) + 0.01 * x.std(0).mean() + 1e-9
         # A generalised eigenproblem: whiten what a shift changes, then take the principal axes.
@@ -89,6 +91,7 @@ class RandomFilters(nn.Module):
         responses = []
         for layer in self.layers:
             x = layer(x).relu_()
-            quarters = avg_pool2d(x, math.ceil(x.shape[2] / 2), max(x.shape[2] // 2, 1))
+            halves = [math.ceil(side / 2) for side in x.shape[2:]]
+            quarters = avg_pool2d(x, halves, [max(side // 2, 1) for side in x.shape[2:]])
             responses.append(quarters.expand(-1, -1, 2, 2).flatten(1))
         return torch.cat(responses, 1).sqrt()

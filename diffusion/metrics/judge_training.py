@@ -9,6 +9,7 @@ from torch.nn.functional import cross_entropy, pad
 
 from diffusion.core.hardware import Hardware
 from diffusion.core.randomness import seeded, seeded_generator
+from diffusion.core.shapes import sides
 from diffusion.metrics.judges import CLASSIFIERS, Judge
 from diffusion.metrics.modes import beats_chance
 from diffusion.settings import TrainSettings
@@ -42,7 +43,8 @@ def train_judge(
     are those of the `random` judge's features, since pixels would group images by colour alone.
     """
     spare, taught = (rows.numpy() for rows in spare_rows(dataset))
-    kind, (count, size, _, channels) = entry.name, dataset.train_images.shape
+    kind, (count, height, width, channels) = entry.name, dataset.train_images.shape
+    size = height, width
     labels = dataset.train_labels if len(dataset.classes) > 1 else None
     if kind not in CLASSIFIERS:
         judge = Judge(kind, size, channels, [], options=entry.options)
@@ -66,7 +68,8 @@ def train_judge(
     with seeded("judge", "clusters"):
         invented = clusters(filters.features(images), _CLUSTERS)
     names = [f"cluster {i}" for i in range(_CLUSTERS)]
-    judge = Judge(kind, size, channels, names, 4, entry.options)
+    # Only a square keeps its shape under a quarter turn.
+    judge = Judge(kind, size, channels, names, 4 if height == width else 2, entry.options)
     _fit(judge, images, invented, *recipe, hardware, progress_file)
     return judge
 
@@ -98,13 +101,13 @@ def _fit(
     hardware: Hardware,
     progress_file: Path | None,
 ) -> None:
-    size, turns = judge.size, judge.turns
+    (height, width), turns = sides(judge.size), judge.turns
 
     def augment(batch: Tensor, wanted: Tensor) -> tuple[Tensor, Tensor]:
         top, left = torch.randint(2 * reach + 1, (2,)).tolist()
         x = pad(to_unit_range(batch), (reach,) * 4, "replicate")
-        parts = x[..., top : top + size, left : left + size].chunk(turns)
-        turned = [part.rot90(turn, (2, 3)) for turn, part in enumerate(parts)]
+        parts = x[..., top : top + height, left : left + width].chunk(turns)
+        turned = [part.rot90(turn * 4 // turns, (2, 3)) for turn, part in enumerate(parts)]
         offsets = torch.arange(turns, device=x.device).repeat_interleave(len(x) // turns)
         return torch.cat(turned), wanted + len(judge.classes) * offsets
 

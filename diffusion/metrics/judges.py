@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from diffusion.core.errors import StudyError
 from diffusion.core.randomness import seeded
 from diffusion.core.registry import Registry
+from diffusion.core.shapes import Size, as_size, sides
 from diffusion.core.tensor_files import TensorFormat
 from diffusion.metrics import judge_networks
 from diffusion.metrics.pretrained import Pretrained, check_pretrained
@@ -21,7 +22,7 @@ MAX_FEATURES = 8192
 CLASSIFIERS = ("conv", "dense", "pooled", "published")
 _FORMAT = TensorFormat("feature net", 1)
 
-# An entry takes the images' size and channels, and its options.
+# An entry takes the images' size (a number for squares, or else a pair), channels, and its options.
 JUDGES: Registry[Callable[..., Callable[[Tensor], Tensor]]] = Registry("judge")
 register_judge = JUDGES.decorator
 JUDGES.add("conv", judge_networks.conv)
@@ -45,19 +46,19 @@ class Judge(nn.Module):
     def __init__(
         self,
         kind: str,
-        size: int,
+        size: Size,
         channels: int,
         classes: list[str],
         turns: int = 1,
         options: Mapping[str, Any] | None = None,
     ) -> None:
         super().__init__()
-        self.kind, self.size, self.channels = kind, size, channels
+        self.kind, self.size, self.channels = kind, as_size(size), channels
         self.classes, self.turns, self.options = classes, turns, dict(options or {})
         self.register_buffer("_on_device", torch.empty(0), persistent=False)
         # A network may keep random numbers outside its weights, so it is always built alike.
         with seeded("judge"):
-            self.body = JUDGES.build(kind, (size, channels), self.options)
+            self.body = JUDGES.build(kind, (self.size, channels), self.options)
             if classes:
                 self.head = nn.Linear(judge_networks.FEATURES, turns * len(classes))
         if not callable(self.body):
@@ -77,7 +78,7 @@ class Judge(nn.Module):
     @torch.no_grad()
     def features(self, images: Images) -> Tensor:
         """Of shape (N, D). Always in float32, so that the precision is no part of the score."""
-        wanted = (self.size, self.size, self.channels)
+        wanted = (*sides(self.size), self.channels)
         if images.shape[1:] != wanted:
             raise StudyError(f"the judge takes images of shape {wanted}, not {images.shape[1:]}")
         batches = torch.as_tensor(images).split(images_per_batch(images.shape, self.device))

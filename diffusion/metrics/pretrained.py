@@ -12,6 +12,7 @@ from torch import Tensor, nn
 from torch.nn.functional import interpolate
 
 from diffusion.core.errors import StudyError
+from diffusion.core.shapes import Size
 from diffusion.settings.section import Section, Whole, validated
 
 _IMAGENET = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
@@ -34,10 +35,13 @@ def check_pretrained(model: object, size: object) -> _Options:
 
 
 class Pretrained(nn.Module):
-    """The pooled features of an image model, by default at the size that it was trained on."""
+    """The pooled features of an image model, by default at the size that it was trained on.
+
+    Oblong images are stretched to its square, since a crop would hide their ends from it.
+    """
 
     def __init__(
-        self, image_size: int, channels: int, /, model: str, size: int | None = None
+        self, image_size: Size, channels: int, /, model: str, size: int | None = None
     ) -> None:
         super().__init__()
         options = check_pretrained(model, size)

@@ -69,11 +69,11 @@ def score_sets(
     """Return the record, and each arm's illustrations."""
     if settings.paired and len(set(map(len, sets.values()))) > 1:
         raise StudyError("--paired needs as many sets in every arm")
-    _, size, _, channels = dataset.train_images.shape
+    _, height, width, channels = dataset.train_images.shape
 
     def read(path: Path) -> Images:
         found = read_images(
-            path, size, channels, FEWEST_TO_SCORE, splits={}, value_range=value_range
+            path, (height, width), channels, FEWEST_TO_SCORE, splits={}, value_range=value_range
         )
         return found.images
 
