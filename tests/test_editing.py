@@ -70,7 +70,7 @@ def test_pil_images_lists_and_paths_act_as_arrays_do(images, tmp_path):
         assert np.array_equal(edit(model, form, 1), edited)
     assert np.array_equal(edit(model, pictures[0], 1), edit(model, images[:1], 1))
     assert np.array_equal(inpaint(model, pictures, Image.fromarray(HOLE), steps=3), filled)
-    assert edit(model, pictures[0].resize((40, 30)), 1).shape == (1, 8, 8, 1)
+    assert edit(model, pictures[0].resize((40, 30)), 1).shape == (1, 30, 40, 1)
     with pytest.raises(StudyError, match="not int"):
         edit(model, [1], 1)
 
@@ -79,6 +79,6 @@ def test_refusals(images):
     with pytest.raises(StudyError, match="on tokens"):
         edit(tiny_model(forward_process={"name": "absorbing"}), images, 1)
     with pytest.raises(StudyError, match="uint8 images of shape"):
-        edit(tiny_model(), images[:, :4], 1)
+        edit(tiny_model(), images / 255, 1)
     with pytest.raises(StudyError, match="bool array"):
         inpaint(tiny_model(), images, HOLE[:4])

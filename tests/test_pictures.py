@@ -10,7 +10,7 @@ from PIL.PngImagePlugin import putchunk
 
 from diffusion.core.errors import StudyError
 from diffusion.sources import read_images
-from diffusion.sources.masks import read_mask
+from diffusion.sources.masks import holes_in
 from tests.source_helpers import GREY, save_pictures
 
 QUARTERS = np.array([[[200, 40, 40], [40, 200, 40]], [[40, 40, 200], [120, 120, 120]]], np.uint8)
@@ -144,6 +144,10 @@ def test_ink_on_a_transparent_ground_stays_visible(tmp_path, mode):
         for index, icon in enumerate(icons):
             Image.fromarray(icon).convert(mode).save(tmp_path / f"{index}.png")
     assert np.array_equal(read_images(tmp_path, 8).images[..., 0], [255 * ~ink, 255 * ink])
+
+
+def read_mask(mask, side):
+    return holes_in([(side, side)], mask, side)[side, side]
 
 
 HOLE = np.pad(np.ones((2, 3), bool), [(1, 5), (4, 1)])

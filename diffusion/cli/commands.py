@@ -10,15 +10,14 @@ import numpy as np
 
 from diffusion.core.errors import StudyError
 from diffusion.core.files import require_new_folder, write_json
-from diffusion.core.hardware import choose_hardware, dedicate_process
+from diffusion.core.hardware import Hardware, choose_hardware, dedicate_process
 from diffusion.metrics import copied_share, load_judge, stored_judges
 from diffusion.metrics.sample_scores import score_samples
-from diffusion.models import load_model
+from diffusion.models import ImageModel, load_model
 from diffusion.sampling import edit, generate, inpaint
 from diffusion.schedules import Schedule, make_schedule, timestep_for_snr
 from diffusion.schedules.export import CONFIG_FILE, as_program, scheduler_config, training_lines
 from diffusion.settings import (
-    ComputeSettings,
     DataSettings,
     ForwardProcessSettings,
     ModelSettings,
@@ -27,13 +26,17 @@ from diffusion.settings import (
 )
 from diffusion.sources import Dataset, Images, read_images
 from diffusion.sources.folders import ENDINGS
-from diffusion.sources.mosaic import square_mosaic
+from diffusion.sources.mosaic import sheet
 from diffusion.sources.pictures import write_png
 from diffusion.sources.pixels import quantised
+from diffusion.sources.ranges import Range
+from diffusion.sources.reading import read_originals
 from diffusion.study import layout
 from diffusion.study.outside import FEWEST_TO_SCORE
 from diffusion.study.params import parse_yaml
 from diffusion.study.plugins import load_plugins
+
+_Named = tuple[list[str], list[Images]]
 
 
 def prepare(arguments: Namespace) -> None:
@@ -78,10 +81,12 @@ def print_scores(arguments: Namespace) -> None:
     if (levels := arguments.levels) is not None:
         validated(ForwardProcessSettings, {"levels": levels})
     dataset = Dataset.load(arguments.study / layout.DATASET)
-    size, _, channels = dataset.train_images.shape[1:]
-    _, images = _read_inputs(arguments, size, channels, FEWEST_TO_SCORE)
+    height, width, channels = dataset.train_images.shape[1:]
+    shape, ends = ((height, width), channels), value_range(arguments)
+    read = read_images(arguments.images, *shape, FEWEST_TO_SCORE, splits={}, value_range=ends)
+    _tell(read.notes)
     # Files are often sorted by class, and some measures take only the first so many.
-    images = quantised(np.random.default_rng(0).permutation(images), levels)
+    images = quantised(np.random.default_rng(0).permutation(read.images), levels)
     copied = round(copied_share(images, dataset, levels=levels), 5)
     scores: dict[str, object] = {}
     for label in labels:
@@ -101,46 +106,57 @@ def write_images(arguments: Namespace) -> None:
         raise StudyError(f"{out} already exists, and is never overwritten; choose another --out")
     if out.suffix.lower() in set(ENDINGS.split()) - {".png"}:
         raise StudyError(f"--out: only PNGs are written, and not {out.suffix}")
-    hardware = choose_hardware(validated(ComputeSettings, _picked(arguments, "device")).device)
+    hardware = choose_hardware(arguments.device.lower())
     model = load_model(arguments.checkpoint)
-    if arguments.command == "sample":
-        asked = _picked(arguments, "n", "sampler", "steps")
-        asked["grid"] = arguments.grid and parse_yaml(arguments.grid, "--grid")
-        settings = validated(SampleSettings, asked | {"clamp": not arguments.no_clamp})
-        images = generate(model, settings, arguments.seed, hardware).images
-        names = [f"{index:06}" for index in range(len(images))]
-    else:
-        settings = validated(SampleSettings, _picked(arguments, "sampler", "steps"))
-        sampler, steps = settings.solver(model.settings.T)
-        options: dict[str, Any] = {"sampler": sampler, "steps": steps}
-        options |= {"seed": arguments.seed, "hardware": hardware}
-        names, images = _read_inputs(arguments, model.size, model.channels)
-        if arguments.command == "edit":
-            images = edit(model, images, arguments.snr, **options)
-        else:
-            options["resample"] = arguments.resample
-            images = inpaint(model, images, arguments.mask, arguments.snr, **options)
+    names, images = (_sampled if arguments.command == "sample" else _edited)(
+        arguments, model, hardware
+    )
     if out.suffix.lower() == ".png":
-        write_png(out, square_mosaic(images))
+        write_png(out, sheet(images))
     else:
         for name, image in zip(names, images, strict=True):
             write_png(out / f"{name}.png", image)
     print(f"Wrote {len(images):,} image(s) to {out}")
 
 
+def _sampled(arguments: Namespace, model: ImageModel, hardware: Hardware) -> _Named:
+    asked = _picked(arguments, "n", "sampler", "steps", "guidance")
+    asked["grid"] = arguments.grid and parse_yaml(arguments.grid, "--grid")
+    settings = validated(SampleSettings, asked | {"clamp": not arguments.no_clamp})
+    images = generate(model, settings, arguments.seed, hardware, arguments.label).images
+    return [f"{index:06}" for index in range(len(images))], list(images)
+
+
+def _edited(arguments: Namespace, model: ImageModel, hardware: Hardware) -> _Named:
+    settings = validated(SampleSettings, _picked(arguments, "sampler", "steps", "guidance"))
+    sampler, steps = settings.solver(model.settings.T)
+    options: dict[str, Any] = {"sampler": sampler, "steps": steps, "hardware": hardware}
+    options |= _picked(arguments, "snr", "seed", "label", "guidance")
+    originals = read_originals(arguments.images, value_range(arguments))
+    _tell(originals.notes)
+    if arguments.command == "edit":
+        images = edit(model, originals, **options)
+    else:
+        images = inpaint(model, originals, arguments.mask, resample=arguments.resample, **options)
+    return _file_names(originals.names), list(images)
+
+
 def _picked(arguments: Namespace, *keys: str) -> dict[str, object]:
     return {key: getattr(arguments, key) for key in keys}
 
 
-def _read_inputs(
-    arguments: Namespace, size: int, channels: int, at_least: int = 1
-) -> tuple[list[str], Images]:
-    """All the images, whatever their parts, and a different name for each."""
-    ends = validated(DataSettings, _picked(arguments, "range")).range
-    found = read_images(arguments.images, size, channels, at_least, splits={}, value_range=ends)
-    for note in found.notes:
+def value_range(arguments: Namespace) -> Range | None:
+    return validated(DataSettings, _picked(arguments, "range")).range
+
+
+def _tell(notes: list[str]) -> None:
+    for note in notes:
         print(note, file=sys.stderr)
-    names = [name.replace("/", "-").replace("\\", "-") for name in found.names]
+
+
+def _file_names(stems: list[str]) -> list[str]:
+    """A different one for each image."""
+    names = [stem.replace("/", "-").replace("\\", "-") for stem in stems]
     if len({name.casefold() for name in names}) < len(names):
-        names = [f"{index:06}-{name}" for index, name in enumerate(names)]
-    return names, found.images
+        return [f"{index:06}-{name}" for index, name in enumerate(names)]
+    return names

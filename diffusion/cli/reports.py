@@ -3,11 +3,11 @@
 from argparse import Namespace
 from pathlib import Path
 
-from diffusion.cli.commands import prepare
+from diffusion.cli.commands import prepare, value_range
 from diffusion.core.files import require_new_folder
 from diffusion.core.hardware import choose_hardware
 from diffusion.metrics import check_judge
-from diffusion.settings import ComputeSettings, DataSettings, FeatureSettings, validated
+from diffusion.settings import DataSettings, FeatureSettings, validated
 from diffusion.sources import Images, load_dataset
 from diffusion.study import layout
 from diffusion.study.gathering import gather_galleries
@@ -46,7 +46,7 @@ def _compared(arguments: Namespace) -> _Scored:
     for judge in features.judges:
         check_judge(judge)
     settings = validated(OutsideSamples, {key: given[key] for key in OutsideSamples.model_fields})
-    hardware = choose_hardware(validated(ComputeSettings, {"device": arguments.device}).device)
-    ends = validated(DataSettings, {"range": arguments.range}).range
+    hardware = choose_hardware(arguments.device.lower())
+    ends = value_range(arguments)
     dataset = load_dataset(validated(DataSettings, source), layout.downloads())
     return score_sets(sets, dataset, features, settings, hardware, ends)

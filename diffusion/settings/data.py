@@ -2,19 +2,21 @@
 
 from typing import Annotated, Literal
 
-from pydantic import Field, field_validator
+from pydantic import Field, TypeAdapter, ValidationError, field_validator
 
+from diffusion.core.shapes import Size, as_size
 from diffusion.settings.section import AnyCase, Real, Section, Whole
 
-MAX_IMAGE_SIZE = 128
+MIN_IMAGE_SIZE, MAX_IMAGE_SIZE = 8, 128
 
 Role = Literal["train", "validation", "test", "skip"]
+_Side = Annotated[Whole, Field(ge=MIN_IMAGE_SIZE, le=MAX_IMAGE_SIZE)]
 
 
 class DataSettings(Section):
     name: Literal["mnist", "fashion-mnist", "cifar10", "folder"] = "mnist"
     path: Annotated[str, Field(min_length=1)] = "data/mnist"
-    size: Annotated[Whole, Field(ge=8, le=MAX_IMAGE_SIZE)] | None = None
+    size: Size | None = None
     channels: Literal[1, 3] | None = None
     held_out: Annotated[Literal["test", "validation"], AnyCase] = "test"
     splits: dict[str, Annotated[Role, AnyCase]] | None = None
@@ -26,6 +28,20 @@ class DataSettings(Section):
         if not isinstance(name, str):
             return name
         return name.lower().replace("_", "-").replace("cifar-10", "cifar10")
+
+    @field_validator("size", mode="before")
+    @classmethod
+    def _one_side_or_two(cls, size: object) -> Size | None:
+        if size is None:
+            return None
+        both = size if isinstance(size, list | tuple) else (size, size)
+        try:
+            return as_size(TypeAdapter(tuple[_Side, _Side]).validate_python(both))
+        except ValidationError:
+            raise ValueError(
+                f"should be a whole number or [height, width], each from {MIN_IMAGE_SIZE} to "
+                f"{MAX_IMAGE_SIZE} (got {size!r})"
+            ) from None
 
     @field_validator("splits", mode="before")
     @classmethod

@@ -11,29 +11,32 @@ from pathlib import Path
 import numpy as np
 
 from diffusion.core.errors import StudyError
+from diffusion.core.shapes import Size, sides
 from diffusion.sources.collection import ArrayPiece, NoImages, Texts, as_labels, check_limits
 from diffusion.sources.names import IMAGE_WORDS, LABEL_WORDS, listed, part_named, subject, words
 from diffusion.sources.stored_arrays import Array, StoredArray, in_memory, open_idx
 
-_SHAPES = "(N, H, W), (N, H, W, C), (N, C, H, W) or (N, pixels of a square)"
+_SHAPES = "(N, H, W), (N, H, W, C), (N, C, H, W) or (N, pixels of a square or of data.size)"
 
 
-def flat_shape(length: int) -> tuple[int, int] | None:
-    """The side and the channels of a square of 8 pixels or more that has this many values."""
+def flat_shape(length: int, size: Size | None) -> tuple[int, int, int] | None:
+    """(H, W, C) of an image of so many values: of `size`, or else a square of 8 pixels or more."""
+    if size and length in (pixels := math.prod(sides(size)), 3 * pixels):
+        return *sides(size), length // pixels
     for channels in (1, 3):
         side = math.isqrt(length // channels)
         if side >= 8 and channels * side**2 == length:
-            return side, channels
+            return side, side, channels
     return None
 
 
-def _image_shape(shape: tuple[int, ...]) -> tuple[int, int, int] | None:
+def _image_shape(shape: tuple[int, ...], size: Size | None) -> tuple[int, int, int] | None:
     """(H, W, C) of the images in a batch of this shape."""
     match shape:
         case (0, *_):
             return None
-        case (_, length) if flat := flat_shape(length):
-            return flat[0], flat[0], flat[1]
+        case (_, length) if flat := flat_shape(length, size):
+            return flat
         case (_, height, width) if min(height, width) > 4:
             return height, width, 1
         case (_, height, width, 1 | 3 | 4 as channels) if min(height, width) > 4:
@@ -43,11 +46,16 @@ def _image_shape(shape: tuple[int, ...]) -> tuple[int, int, int] | None:
     return None
 
 
-def as_batch(array: StoredArray, among_many: bool) -> StoredArray:
+def as_batch(array: StoredArray, among_many: bool, size: Size | None) -> StoredArray:
     """A .npy may hold just one image."""
     match array.shape:
         case (height, width) if height == width <= 512:
             pass
+        case (height, width) if (height, width) == size:
+            pass
+        case (height, width) if 8 <= min(height, width) <= max(height, width) <= 512:
+            if flat_shape(width, size) or _is_labels(array.path.stem):
+                return array
         case (height, width, 1 | 3 | 4) if min(height, width) > 4:
             pass
         case (3, _, _) if among_many:
@@ -57,8 +65,10 @@ def as_batch(array: StoredArray, among_many: bool) -> StoredArray:
     return replace(array, shape=(1, *array.shape), load=lambda: array.whole()[None], stream=None)
 
 
-def array_piece(array: StoredArray, name: str, labels: Texts | None) -> ArrayPiece:
-    shape = _image_shape(array.shape)
+def array_piece(
+    array: StoredArray, name: str, labels: Texts | None, size: Size | None = None
+) -> ArrayPiece:
+    shape = _image_shape(array.shape, size)
     if shape is None or array.dtype.kind not in "buif":
         raise NoImages(f"{array.path}: images must have shape {_SHAPES}, not {array.shape}")
     height, width, channels = shape
@@ -67,7 +77,7 @@ def array_piece(array: StoredArray, name: str, labels: Texts | None) -> ArrayPie
         is_planar = array.shape[1:] == (channels, height, width)
         for index, chunk in enumerate(array.chunks()):
             if index == 0 and chunk.ndim == 2 and channels == 3:
-                is_planar = _is_planar(chunk[:256], height)
+                is_planar = _is_planar(chunk[:256], height, width)
             if is_planar:
                 yield chunk.reshape(-1, channels, height, width).transpose(0, 2, 3, 1)
             else:
@@ -81,11 +91,12 @@ def array_piece(array: StoredArray, name: str, labels: Texts | None) -> ArrayPie
         labels=labels,
         chunks=chunks,
         dtype=array.dtype,
+        shape=(height, width),
         channels=channels,
     )
 
 
-def _is_planar(rows: Array, side: int) -> bool:
+def _is_planar(rows: Array, height: int, width: int) -> bool:
     """CIFAR and ImageNet32 store red, then green, then blue; `reshape(N, -1)` interleaves them.
 
     Read in the wrong order, an image's neighbouring pixels differ far more.
@@ -95,18 +106,22 @@ def _is_planar(rows: Array, side: int) -> bool:
         return sum(float(np.abs(np.diff(images, axis=axis)).mean()) for axis in axes)
 
     values = rows.astype(np.float32)
-    planes, pixels = values.reshape(-1, 3, side, side), values.reshape(-1, side, side, 3)
+    planes, pixels = values.reshape(-1, 3, height, width), values.reshape(-1, height, width, 3)
     return roughness(planes, 2, 3) <= roughness(pixels, 1, 2)
 
 
 def pieces_among(
-    arrays: Mapping[str, StoredArray], source: Path, notes: list[str], are_files: bool = False
+    arrays: Mapping[str, StoredArray],
+    source: Path,
+    size: Size | None,
+    notes: list[str],
+    are_files: bool = False,
 ) -> list[ArrayPiece]:
     """The arrays that hold images, each with the labels that go by the same name."""
     shaped = [
         name
         for name, array in arrays.items()
-        if _image_shape(array.shape)
+        if _image_shape(array.shape, size)
         and array.dtype.kind in "buif"
         and not (_is_labels(name) and len(arrays) > 1)
     ]
@@ -132,7 +147,7 @@ def pieces_among(
         check_limits(count := arrays[name].shape[0], 1)
         labels = _labels(arrays[partner], count) if partner else None
         used |= {name, partner} if partner and labels is not None else {name}
-        piece = array_piece(arrays[name], name, labels)
+        piece = array_piece(arrays[name], name, labels, size)
         pieces.append(replace(piece, is_own="format_version" in arrays))
     if pieces[1:] and not all(part_named(*piece.place) for piece in pieces) and not are_files:
         notes.append(f"Arrays that were read: {listed(piece.place[0] for piece in pieces)}.")

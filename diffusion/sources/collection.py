@@ -29,6 +29,7 @@ class Piece:
 
     `place` names the folders that lead there, of which there are `folders`. Then, for a file of
     many images, come its name and that of the array or part in it. A missing label is "".
+    `side` is the shorter side that they get by default.
     """
 
     path: Path
@@ -45,6 +46,7 @@ class ArrayPiece(Piece):
 
     chunks: Callable[[], Iterator[Array]]
     dtype: np.dtype[np.generic]
+    shape: tuple[int, int]
     channels: int
     is_own: bool = False  # Written by this package, so its values need no interpreting.
 
@@ -66,6 +68,19 @@ class Collection:
     images: Images
     labels: Texts | None
     parts: Texts
+    names: list[str]
+    notes: list[str]
+
+
+@dataclass(frozen=True)
+class Originals:
+    """Pictures at their own sizes, each of shape (H, W, C), with `names` and `notes` as above.
+
+    `layers` holds, by row, the RGBA pixels of those that have transparent parts.
+    """
+
+    images: list[Images]
+    layers: dict[int, Images]
     names: list[str]
     notes: list[str]
 

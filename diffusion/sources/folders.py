@@ -8,13 +8,14 @@ from dataclasses import replace
 from pathlib import Path
 
 from diffusion.core.errors import StudyError
+from diffusion.core.shapes import Size
 from diffusion.sources import arrays
 from diffusion.sources.collection import NoImages, PicturePiece, Piece
 from diffusion.sources.names import as_text, listed, part_named, subject
 from diffusion.sources.pictures import opened
+from diffusion.sources.sizes import DEFAULT_FILE_SIZE
 from diffusion.sources.stored_arrays import open_mat, open_npy, open_npz
 
-DEFAULT_FILE_SIZE = 32
 # HEIC and JPEG XL are listed so that such photos are named as unreadable, and not passed over.
 ENDINGS = (
     ".avif .bmp .gif .heic .heif .jfif .jp2 .jpe .jpeg .jpg .jxl "
@@ -33,14 +34,15 @@ _MOST_PREVIEWS = 20  # So few pictures beside a file of many images only illustr
 _Place = tuple[str, ...]
 
 
-def find_pieces(path: Path, notes: list[str]) -> Sequence[Piece]:
+def find_pieces(path: Path, size: Size | None, notes: list[str]) -> Sequence[Piece]:
+    """Only `size` can tell the shape of oblong images that are stored as rows."""
     if path.is_dir():
-        return arrays.idx_pieces(path) or _folder_pieces(path, notes)
+        return arrays.idx_pieces(path) or _folder_pieces(path, size, notes)
     if not path.name.lower().endswith(_PICTURES):
         if not path.exists():
             raise StudyError(f"{path} does not exist")
         if path.name.lower().endswith(_SETS):
-            return _set_pieces([path], notes)
+            return _set_pieces([path], size, notes)
         try:
             with opened(str(path), str(path)):
                 pass
@@ -49,7 +51,7 @@ def find_pieces(path: Path, notes: list[str]) -> Sequence[Piece]:
     return [_picture_piece(path, (), [str(path)])]
 
 
-def _folder_pieces(folder: Path, notes: list[str]) -> Sequence[Piece]:
+def _folder_pieces(folder: Path, size: Size | None, notes: list[str]) -> Sequence[Piece]:
     pictures: list[tuple[_Place, str]] = []
     sets: dict[tuple[_Place, str], list[Path]] = defaultdict(list)
     skipped = []
@@ -66,7 +68,7 @@ def _folder_pieces(folder: Path, notes: list[str]) -> Sequence[Piece]:
     refusals = []
     for (place, _), files in sets.items():
         try:
-            found = _set_pieces(files, notes) if len(pictures) <= _MOST_PREVIEWS else []
+            found = _set_pieces(files, size, notes) if len(pictures) <= _MOST_PREVIEWS else []
         except NoImages as error:
             found = []
             refusals.append((error, part_named(files[0].name)))
@@ -125,26 +127,28 @@ def _picture_piece(path: Path, place: _Place, files: list[str]) -> PicturePiece:
     )
 
 
-def _set_pieces(files: list[Path], notes: list[str]) -> Sequence[Piece]:
+def _set_pieces(files: list[Path], size: Size | None, notes: list[str]) -> Sequence[Piece]:
     """Of one file of many images, or of the .npy files of a folder."""
     path, name = files[0], files[0].name.lower()
     found: Sequence[Piece]
     if name.endswith(".npy"):
         many = len(files) > 1
-        stored = {as_text(file.stem): arrays.as_batch(open_npy(file), many) for file in files}
-        return arrays.pieces_among(stored, path.parent if many else path, notes, are_files=True)
+        stored = {as_text(file.stem): arrays.as_batch(open_npy(file), many, size) for file in files}
+        return arrays.pieces_among(
+            stored, path.parent if many else path, size, notes, are_files=True
+        )
     # pyarrow and pandas are slow to import, and seldom needed.
     if name.endswith(".parquet"):
         from diffusion.sources.parquet import parquet_pieces
 
-        found = parquet_pieces(path, DEFAULT_FILE_SIZE, notes)
+        found = parquet_pieces(path, notes)
     elif name.endswith(_TABLES):
         from diffusion.sources.tables import csv_pieces
 
-        found = csv_pieces(path, notes)
+        found = csv_pieces(path, size, notes)
     else:
         stored = open_mat(path) if name.endswith(".mat") else open_npz(path)
-        found = arrays.pieces_among(stored, path, notes)
+        found = arrays.pieces_among(stored, path, size, notes)
     stem = re.sub(r"(-\d{5}-of-\d{5}.*|\.csv)$", "", as_text(path.stem))
     # The name of a file's only array says nothing, unless it names a part.
     return [

@@ -37,15 +37,19 @@ def load_dataset(settings: DataSettings, download_folder: Path) -> Dataset:
     images, count = found.images, len(train)
     given = None if found.labels is None else found.labels[train + held_out]
     classes, labels, labelling = _classes(given, count, count + len(held_out))
-    _, size, _, channels = images.shape
+    _, height, width, channels = images.shape
     summary = (
-        f"{count:,} training and {len(held_out):,} held-out images, of {size}×{size} pixels, "
-        f"in {'grey' if channels == 1 else 'colour'}."
+        f"{count:,} training and {len(held_out):,} held-out images, of {height}×{width} "
+        f"pixels{_order(height, width)}, in {'grey' if channels == 1 else 'colour'}."
     )
     reading = (summary, labelling, *found.notes, *choice)
     return Dataset(
         images[train], labels[:count], images[held_out], labels[count:], classes, reading
     )
+
+
+def _order(height: int, width: int) -> str:
+    return "" if height == width else " (height × width)"
 
 
 def _read(settings: DataSettings, download_folder: Path) -> Collection:

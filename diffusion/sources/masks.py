@@ -1,5 +1,9 @@
 """The hole that a mask marks."""
 
+import math
+from collections.abc import Iterable
+from fractions import Fraction
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -7,26 +11,50 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from diffusion.core.errors import StudyError
+from diffusion.core.shapes import Size, sides
 from diffusion.sources.pictures import deep_values, opened, upright
 
 Hole = NDArray[np.bool_]
+Mask = Hole | Image.Image | Path | str
+_Shape = tuple[int, ...]
 
 
-def read_mask(mask: Path | str | Image.Image, size: int) -> Hole:
-    """True for each pixel of the scaled centre square that any marked pixel falls in."""
-    name = "the mask" if isinstance(mask, Image.Image) else str(mask)
-    with opened(name, mask if isinstance(mask, Image.Image) else name) as picture:
-        marked = _marked(picture, name)
-    side = min(marked.shape)
-    for _ in range(2):
-        edges = (len(marked) - side) / 2 + np.arange(size + 1) * side / size
-        spans = zip(np.floor(edges[:-1]).astype(int), np.ceil(edges[1:]).astype(int), strict=True)
-        marked = np.stack([marked[start:stop].any(0) for start, stop in spans], axis=1)
-    if marked.all() or not marked.any():
-        raise StudyError(
-            f"{name} needs a white part to redraw and a black part, or a part erased to "
-            "transparent, within its centre square"
-        )
+def holes_in(shapes: Iterable[_Shape], mask: Mask, model_size: Size) -> dict[_Shape, Hole]:
+    """For pictures of each shape, true for each pixel that any marked pixel falls in.
+
+    A mask of the model's size stands for the whole picture. Any other is cropped to fit it.
+    """
+    name = str(mask) if isinstance(mask, Path | str) else "the mask"
+    is_drawn = isinstance(mask, Image.Image | Path | str)
+    if is_drawn:
+        with opened(name, mask if isinstance(mask, Image.Image) else name) as picture:
+            marked = _marked(picture, name)
+    else:
+        marked = np.asarray(mask)
+    holes, window = {}, sides(model_size)
+    for shape in shapes:
+        if not is_drawn and (marked.dtype != bool or marked.shape not in (shape, window)):
+            wanted = " or ".join(map(str, dict.fromkeys((shape, window))))
+            raise StudyError(f"the hole must be a bool array of shape {wanted}")
+        hole = holes[shape] = _fitted(marked, shape, is_stretched=marked.shape == window)
+        # Only an array can mean to redraw all of a picture, or none.
+        if is_drawn and (hole.all() or not hole.any()):
+            raise StudyError(
+                f"{name} needs a white part to redraw and a black part, or a part erased to "
+                f"transparent, within a picture of {shape[0]}×{shape[1]} pixels"
+            )
+    return holes
+
+
+def _fitted(marked: Hole, shape: _Shape, is_stretched: bool) -> Hole:
+    if marked.shape == shape:
+        return marked
+    # Fractions, since rounding at an edge would mark one more row.
+    scales = [Fraction(old, new) for old, new in zip(marked.shape, shape, strict=True)]
+    for length, scale in zip(shape, scales if is_stretched else [min(scales)] * 2, strict=True):
+        edges = [(len(marked) + (2 * i - length) * scale) / 2 for i in range(length + 1)]
+        spans = (slice(math.floor(start), math.ceil(stop)) for start, stop in pairwise(edges))
+        marked = np.stack([marked[span].any(0) for span in spans], axis=1)
     return marked
 
 

@@ -1,10 +1,12 @@
 """Many images as one."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
 from diffusion.sources.archives import Images
+from diffusion.sources.pictures import with_like_channels
 
 
 def mosaic(images: Images) -> Images:
@@ -12,6 +14,15 @@ def mosaic(images: Images) -> Images:
     framed = np.pad(images, [(0, 0), (0, 0), (0, 1), (0, 1), (0, 0)], constant_values=255)
     rows, columns, height, width, channels = framed.shape
     return framed.swapaxes(1, 2).reshape(rows * height, columns * width, channels)[:-1, :-1]
+
+
+def sheet(images: Sequence[Images]) -> Images:
+    """Images of any sizes, each in the corner of a cell that holds the largest."""
+    images = with_like_channels(images)
+    cells = np.full((len(images), *np.max([image.shape for image in images], 0)), 255, np.uint8)
+    for cell, image in zip(cells, images, strict=True):
+        cell[: image.shape[0], : image.shape[1]] = image
+    return square_mosaic(cells)
 
 
 def square_mosaic(images: Images) -> Images:

@@ -14,12 +14,11 @@ from diffusion.core.errors import StudyError
 from diffusion.sources.collection import NoImages, PicturePiece, Texts, as_labels, check_limits
 from diffusion.sources.names import IMAGE_WORDS, LABEL_WORDS, SPLIT_WORDS, listed, words
 from diffusion.sources.pictures import opened
+from diffusion.sources.sizes import DEFAULT_FILE_SIZE, LARGEST_KEPT_SIDE
 from diffusion.sources.stored_arrays import Array, naming_damage
 
-_LARGEST_KEPT_SIDE = 64
 
-
-def parquet_pieces(path: Path, default_side: int, notes: list[str]) -> list[PicturePiece]:
+def parquet_pieces(path: Path, notes: list[str]) -> list[PicturePiece]:
     with naming_damage(path, pa.ArrowException), _open(path) as file:
         schema, count = file.schema_arrow, file.metadata.num_rows
         encoded = [field.name for field in schema if _holds_files(field.type)]
@@ -36,13 +35,13 @@ def parquet_pieces(path: Path, default_side: int, notes: list[str]) -> list[Pict
         split = next((name for name in schema.names if name.lower() in SPLIT_WORDS), None)
         parts = as_labels(_column(file, split)) if split else np.full(count, "")
     with opened(*next(_pictures(path, column, np.ones(count, bool)))) as first:
-        is_small = 8 <= first.width == first.height <= _LARGEST_KEPT_SIDE
+        is_small = 8 <= first.width == first.height <= LARGEST_KEPT_SIDE
     return [
         PicturePiece(
             path=path,
             place=(str(part),),
             count=int((parts == part).sum()),
-            side=first.width if is_small else default_side,
+            side=first.width if is_small else DEFAULT_FILE_SIZE,
             labels=None if labels is None else labels[parts == part],
             pictures=partial(_pictures, path, column, parts == part),
         )

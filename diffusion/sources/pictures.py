@@ -1,8 +1,8 @@
-"""Image files of any common kind, and open images, as squares."""
+"""Image files of any common kind, and open images."""
 
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -12,6 +12,7 @@ from PIL.TiffImagePlugin import TiffImageFile
 
 from diffusion.core.errors import StudyError
 from diffusion.core.files import atomic_writer
+from diffusion.core.shapes import Size, sides
 from diffusion.sources.archives import Images
 from diffusion.sources.collection import Picture
 from diffusion.sources.stored_arrays import Array
@@ -58,6 +59,15 @@ def upright(picture: Image.Image) -> Image.Image:
     return ImageOps.exif_transpose(picture)
 
 
+def upright_shape(picture: Image.Image) -> tuple[int, int]:
+    """The height and width of `upright(picture)`, from the header alone."""
+    # A PNG's own `getexif` decodes the pixels, and a TIFF's size is upright already.
+    is_turned = Image.Image.getexif(picture).get(_Tag.Orientation) in (5, 6, 7, 8)
+    if is_turned and not isinstance(picture, TiffImageFile):
+        return picture.size
+    return picture.height, picture.width
+
+
 def deep_values(picture: Image.Image) -> Array | None:
     """The values of a grey image that is not of 8 unsigned bits, which Pillow would clip."""
     is_deep, tags = picture.mode.startswith(("I", "F")), getattr(picture, "tag_v2", {})
@@ -99,11 +109,12 @@ def flattened(picture: Image.Image) -> tuple[Image.Image, str | None]:
     return (picture if picture.mode == "RGB" else picture.convert("RGB")), None
 
 
-def fitted(picture: Image.Image, size: int) -> Image.Image:
-    """The centre square, scaled."""
-    if picture.size == (size, size):
+def fitted(picture: Image.Image, size: Size) -> Image.Image:
+    """Cropped about its centre to the proportions of `size`, and scaled."""
+    height, width = sides(size)
+    if picture.size == (width, height):
         return picture
-    return ImageOps.fit(picture, (size, size), Image.Resampling.BICUBIC)
+    return ImageOps.fit(picture, (width, height), Image.Resampling.BICUBIC)
 
 
 def as_picture(image: Images) -> Image.Image:
@@ -125,6 +136,16 @@ def with_channels(images: Images, channels: int | None) -> Images:
         rows = Image.fromarray(chunk.reshape(len(chunk), -1, 3)).convert("L")
         grey[first : first + 1024] = np.asarray(rows).reshape(*chunk.shape[:3], 1)
     return grey
+
+
+def with_like_channels(images: Sequence[Images]) -> list[Images]:
+    """Each as grey, RGB or RGBA: the least that holds them all."""
+    most = max(image.shape[2] for image in images)
+    mode = "RGB" if most == 3 else "RGBA"
+    return [
+        image if image.shape[2] == most else np.asarray(as_picture(image).convert(mode))
+        for image in images
+    ]
 
 
 def write_png(path: Path, image: Images) -> None:

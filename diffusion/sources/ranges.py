@@ -1,5 +1,6 @@
 """Which values mean black and white, in images that are not plainly of 8 bits."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -84,8 +85,8 @@ def describe(dtype: np.dtype[np.generic], ends: Range) -> list[str]:
     return [f"In the {dtype.name} images, {ends[0]:g} was read as black and {ends[1]:g} as white."]
 
 
-def refuse_if_dim(images: Images, source: object) -> None:
-    peaks = images.max((1, 2, 3))
+def refuse_if_dim(images: Iterable[Images], source: object) -> None:
+    peaks = np.array([image.max() for image in images])
     if len(lit := peaks[peaks > 0]) and (peak := np.quantile(lit, 0.9, method="lower")) < 32:
         raise StudyError(
             f"{source}: in nine images of ten the brightest pixel is {peak} of 255 or less, as "

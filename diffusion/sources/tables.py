@@ -14,12 +14,14 @@ import numpy as np
 import pandas as pd
 
 from diffusion.core.errors import StudyError
+from diffusion.core.shapes import Size
 from diffusion.sources.arrays import array_piece, flat_shape
 from diffusion.sources.collection import ArrayPiece, NoImages, Texts, as_labels, check_limits
 from diffusion.sources.names import LABEL_WORDS, SPLIT_WORDS, listed, words
 from diffusion.sources.stored_arrays import Array, in_memory, naming_damage
 
 _FEWEST_PIXELS = 64
+_OBLONG = "For oblong images, give their [height, width] as data.size"
 _NUMBER = re.compile(r"[-+]?[\d.,]+(e[-+]?\d+)?", re.I)
 _WHOLE = re.compile(r"^(-?\d+)[.,]0*$")
 _ROW_NAMES = {"", "id", "index", "unnamed", "row", "file", "filename", "name", "path"}
@@ -33,22 +35,24 @@ class _Table(NamedTuple):
     header: list[str] | None
 
 
-def csv_pieces(path: Path, notes: list[str]) -> list[ArrayPiece]:
+def csv_pieces(path: Path, size: Size | None, notes: list[str]) -> list[ArrayPiece]:
     with naming_damage(path, csv.Error):
         table = _find_table(path)
         if table.header:
-            pixels, label, split = _named_columns(path, table.header, notes)
+            pixels, label, split = _named_columns(path, table.header, size, notes)
             values, texts = _read(path, table, pixels, notes)
             labels = None if label is None else texts[label]
         else:
-            values, labels, texts, split = *_read_unnamed(path, table, notes), {}, None
+            values, labels, texts, split = *_read_unnamed(path, table, size, notes), {}, None
     if labels is not None:
         labels = as_labels(np.array([_WHOLE.sub(r"\1", label) for label in labels.tolist()]))
     if split is None:
-        return [array_piece(in_memory(path, values), "", labels)]
+        return [array_piece(in_memory(path, values), "", labels, size)]
     parts = {str(part): texts[split] == part for part in np.unique(texts[split])}
     return [
-        array_piece(in_memory(path, values[rows]), part, None if labels is None else labels[rows])
+        array_piece(
+            in_memory(path, values[rows]), part, None if labels is None else labels[rows], size
+        )
         for part, rows in parts.items()
     ]
 
@@ -90,16 +94,16 @@ def _find_table(path: Path) -> _Table:
 
 
 def _named_columns(
-    path: Path, header: list[str], notes: list[str]
+    path: Path, header: list[str], size: Size | None, notes: list[str]
 ) -> tuple[list[int], int | None, int | None]:
     """The pixels are the columns whose names differ only in their numbers."""
     patterns = [re.sub(r"\d+", "0", name.lower()) for name in header]
     sizes = Counter(pattern for pattern in patterns if "0" in pattern)
     pixels = [index for index, pattern in enumerate(patterns) if sizes[pattern] >= _FEWEST_PIXELS]
-    if not flat_shape(len(pixels)):
+    if not flat_shape(len(pixels), size):
         raise NoImages(
             f"{path} has {len(pixels):,} numbered columns, such as pixel0, and no square image "
-            "has as many values; is one of them the label? Then name it label"
+            f"has as many values; if one of them is the label, name it label. {_OBLONG}"
         )
     numbers = {index: re.findall(r"\d+", header[index]) for index in pixels}
     if len({patterns[index] for index in pixels}) == 1 and len(numbers[pixels[0]]) == 1:
@@ -116,16 +120,19 @@ def _named_columns(
     return pixels, label, split
 
 
-def _read_unnamed(path: Path, table: _Table, notes: list[str]) -> tuple[Array, Texts | None]:
+def _read_unnamed(
+    path: Path, table: _Table, size: Size | None, notes: list[str]
+) -> tuple[Array, Texts | None]:
     with _open(path) as file:
         first = next(itertools.islice(file, table.skipped, None))
     cells = first.strip().rstrip(table.separator).split(table.separator)
-    if flat_shape(width := len(cells)):
+    if flat_shape(width := len(cells), size):
         return _read(path, table, list(range(width)), notes)[0], None
-    if not flat_shape(width - 1):
+    if not flat_shape(width - 1, size):
         raise NoImages(
             f"{path} has {width:,} columns, which is not the values of a square image, with or "
-            "without a label; add a header that names them, such as id,label,pixel0,pixel1"
+            "without a label; add a header that names them, such as id,label,pixel0,pixel1. "
+            + _OBLONG
         )
     for end in (0, width - 1):
         if not _NUMBER.fullmatch(cells[end].strip(' "')):
