@@ -10,7 +10,7 @@ from PIL import Image
 from diffusion.core.errors import StudyError
 from diffusion.sources import Images
 from diffusion.sources.masks import Hole
-from diffusion.sources.pictures import with_channels
+from diffusion.sources.pictures import as_picture, with_channels
 
 MOST_STRETCH = 16
 _UNKNOWN_SHARE = 0.25
@@ -66,12 +66,10 @@ class Canvas:
         if self._fits:
             return drawn
         result = self._enlarged(drawn)
-        if self.layer is not None and self.hole is not None:
-            result = np.dstack([np.broadcast_to(result, (*self.hole.shape, 3)), self.layer[..., 3]])
-            result[self.hole, 3] = 255
-            result[~self.hole] = self.layer[~self.hole]
-            return result[..., :3] if result[..., 3].min() == 255 else result
-        return result
+        if self.layer is None or self.hole is None or (self.layer[~self.hole, 3] == 255).all():
+            return result
+        opaque = np.asarray(as_picture(result).convert("RGBA"))
+        return np.where(self.hole[..., None], opaque, self.layer)
 
     @property
     def _fits(self) -> bool:
@@ -103,10 +101,15 @@ class Canvas:
             # `source - old` is the colour that a grey model does not see.
             plane = _scaled(new, shape) + kept * (old - _scaled(small, shape)) + (source - old)
             if self.hole is not None:
-                # Outside the hole, this gives back the picture. Inside, it closes the seam.
-                plane += _spread(source - plane, self.hole)
+                plane = self._set_into(source, plane, self.hole)
             planes.append(_rounded(plane))
         return np.dstack(planes)
+
+    def _set_into(self, source: _Plane, plane: _Plane, hole: Hole) -> _Plane:
+        """The mismatch at the hole's edge fades out over a cell or so, which leaves no seam."""
+        known = _scaled((~hole).astype(np.float32), self.shape, _Filter.BILINEAR)
+        nearness = (2 * _scaled(known, hole.shape, _Filter.BILINEAR)).clip(0, 1)
+        return np.where(hole, plane + nearness * _spread(source - plane, hole), source)
 
 
 def _planes(image: Images) -> list[_Plane]:
@@ -125,6 +128,9 @@ def _spread(plane: _Plane, hole: Hole) -> _Plane:
     """With the hole filled smoothly from around it, by push and pull (Gortler et al. 1996)."""
 
     def filled(sums: _Plane, weights: _Plane) -> _Plane:
+        # A cell that is a quarter known speaks for itself, so the fill meets the hole's edge.
+        gain = 1 / np.maximum(weights, 0.25)
+        sums, weights = sums * gain, weights * gain
         if sums.size == 1:
             return sums / weights if weights.any() else sums
         half = tuple((side + 1) // 2 for side in sums.shape)

@@ -18,7 +18,7 @@ from diffusion.sources.collection import ArrayPiece, Picture, PicturePiece, Piec
 from diffusion.sources.ranges import EIGHT_BITS, Extent, Range
 from diffusion.sources.stored_arrays import MAX_BYTES, Array
 
-MAX_PIXELS = 50_000_000
+MAX_PIXELS = 64_000_000
 _Type = np.dtype[np.generic]
 _NOTES = {
     "fitted": "Cropped to the centre {cut} and scaled: {count:,} images.",

@@ -12,6 +12,8 @@ from diffusion.study.illustrations import EDIT_SNRS
 from diffusion.study.report.results import Results
 from diffusion.study.report.style import drawable_names, new_figure
 
+_TALLEST_PANEL = 8  # Inches. A panel of tall images grows narrower instead.
+
 
 def _gallery(
     title: str, panels: dict[str, Images], across: int, width: float, columns: Sequence[str] = ()
@@ -20,7 +22,7 @@ def _gallery(
     down = math.ceil(len(panels) / across)
     across = math.ceil(len(panels) / down)
     aspect = max(picture.shape[0] / picture.shape[1] for picture in panels.values())
-    row_height = width * aspect + (0.62 if columns else 0.35)
+    row_height = min(width * aspect, _TALLEST_PANEL) + (0.62 if columns else 0.35)
     figure = new_figure(max(across * (width + 0.1), 5), down * row_height + 0.3)
     for place, (label, picture) in enumerate(panels.items(), start=1):
         axes = figure.add_subplot(down, across, place)
