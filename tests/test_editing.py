@@ -1,10 +1,14 @@
+from functools import partial
+
 import numpy as np
 import pytest
 from PIL import Image
 
 from diffusion.core.errors import StudyError
+from diffusion.models import build_model
 from diffusion.sampling import SAMPLERS, edit, inpaint
-from tests.helpers import gaussian_denoiser, jolted, tiny_model
+from diffusion.settings import ModelSettings
+from tests.helpers import TINY_NETWORK, gaussian_denoiser, jolted, tiny_model
 
 HOLE = np.arange(64).reshape(8, 8) >= 32
 
@@ -82,3 +86,20 @@ def test_refusals(images):
         edit(tiny_model(), images / 255, 1)
     with pytest.raises(StudyError, match="bool array"):
         inpaint(tiny_model(), images, HOLE[:4])
+
+
+def test_a_class_and_guidance_steer_edits(images):
+    settings = ModelSettings(T=30, network=TINY_NETWORK, condition="labels")
+    model, images = build_model(settings, 8, 1, classes=["cat", "dog"]), images[:2]
+    jolted(model.network)
+    for redraw in (
+        partial(edit, model, images, 0.1, steps=3),
+        partial(inpaint, model, images, HOLE, steps=3),
+    ):
+        asked = [{}, {"label": "cat"}, {"label": "dog"}, {"label": "dog", "guidance": 3}]
+        assert len({redraw(**options).tobytes() for options in asked}) == 4
+        assert np.array_equal(redraw(label="dog", guidance=0), redraw())
+        with pytest.raises(StudyError, match="needs a class"):
+            redraw(guidance=2)
+    with pytest.raises(StudyError, match="has no classes"):
+        edit(tiny_model(), images, 1, label="cat")
