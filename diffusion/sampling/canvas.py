@@ -129,8 +129,8 @@ def _spread(plane: _Plane, hole: Hole) -> _Plane:
 
     def filled(sums: _Plane, weights: _Plane) -> _Plane:
         # A cell that is a quarter known speaks for itself, so the fill meets the hole's edge.
-        gain = 1 / np.maximum(weights, 0.25)
-        sums, weights = sums * gain, weights * gain
+        cover: _Plane = weights.clip(min=0.25)
+        sums, weights = sums / cover, weights / cover
         if sums.size == 1:
             return sums / weights if weights.any() else sums
         half = tuple((side + 1) // 2 for side in sums.shape)
