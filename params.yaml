@@ -30,6 +30,11 @@ network:
   groups: 1
   attention: []
   dense: 128
+  embedding: 64
+  zero_residuals: true
+  told: auto
+condition: none         # labels, or clusters for data without any
+linear_denoiser: auto   # for photographs
 
 forward_process:
   name: null            # a name here turns the arms into token models
@@ -40,6 +45,8 @@ train:
   max_epochs: auto      # stops sooner on a small set, which would be learnt by heart
   batch_size: 96
   batches: stratified
+  flip: false
+  label_dropout: 0.1
   weighting: sigmoid
   optimizer: muon
   lr: 0.01
@@ -61,6 +68,7 @@ sample:
   steps: null
   grid: null            # the arm's own schedule
   clamp: true
+  guidance: 1           # above 1, with a condition, draws further towards each class
 
 score:
   likelihood_images: 0
@@ -68,8 +76,10 @@ score:
 
 compute:
   device: auto
+  runs_per_gpu: null
   precision: auto
   processes: 1
   threads: 1            # for each run; runs go side by side on all the cores
+  cluster: null
   reuse: null
   store_gb: 4
