@@ -25,7 +25,7 @@ target: bounded_v       # eps, x0, v or bounded_v
 network:
   style: lean
   patch: 2
-  widths: [24, 48]
+  widths: auto          # [24, 48] in grey, and [32, 48] in colour
   blocks: 1
   groups: 1
   attention: []
@@ -54,7 +54,7 @@ train:
   weight_decay: 0.04
   warmup_steps: 20
   cooldown: 1
-  cooldown_power: 2
+  cooldown_power: auto  # 2, or 1 on photographs
   ema: 0
   ema_warmup: true
 

@@ -104,7 +104,7 @@ def test_labels_are_dropped_and_leave_the_noise_as_it_was():
     for condition in ("labels", "none"):
         model = build_model(ModelSettings(condition=condition), 8, 1, classes="ab")
         objective = model.objective(settings)
-        data = objective.prepare([images, labels])
+        data, _ = objective.prepare([images, labels], TrainSettings())
         torch.manual_seed(0)
         batches.append(objective.corrupt(*data))
     assert torch.equal(batches[0][0], batches[1][0])
@@ -116,7 +116,7 @@ def test_clusters_part_what_differs_without_reading_a_label():
     found = cluster_labels(images)
     assert found.max() < 4 and all(len(labels[found == c].unique()) == 1 for c in found.unique())
     objective = tiny_model(condition="clusters").objective(TrainSettings())
-    assert torch.equal(objective.prepare([images, labels.flip(0)])[1], found)
+    assert torch.equal(objective.prepare([images, labels.flip(0)], TrainSettings())[0][1], found)
 
 
 def test_what_cannot_be_asked_for_is_refused(trained):
@@ -130,4 +130,4 @@ def test_what_cannot_be_asked_for_is_refused(trained):
     with pytest.raises(StudyError, match="use clusters"):
         tiny_model(condition="labels")
     with pytest.raises(StudyError, match="a label for each"):
-        trained.objective(TrainSettings()).prepare([shades()[0]])
+        trained.objective(TrainSettings()).prepare([shades()[0]], TrainSettings())

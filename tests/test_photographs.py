@@ -26,7 +26,7 @@ def smooth_images(count=4000, height=6, width=8):
 
 def prepared(images, **settings):
     model = tiny_model(images.shape[1:3], images.shape[3], **settings)
-    model.objective(TrainSettings()).prepare([images])
+    model.objective(TrainSettings()).prepare([images], TrainSettings())
     return model
 
 
@@ -56,14 +56,14 @@ def test_a_checkpoint_keeps_its_linear_denoiser_through_further_training(tmp_pat
     model, x, level = prepared(smooth_images(100)), torch.randn(2, 3, 6, 8), Level(0.8, 0.6)
     save_model(model, tmp_path / "model.safetensors")
     loaded = load_model(tmp_path / "model.safetensors")
-    loaded.objective(TrainSettings()).prepare([smooth_images(100) // 2])
+    loaded.objective(TrainSettings()).prepare([smooth_images(100) // 2], TrainSettings())
     assert torch.equal(loaded.denoiser(cpu)(x, level), model.denoiser(cpu)(x, level))
 
 
 def test_a_released_checkpoint_never_gains_one():
     model = load_model(ROOT / "tests/stored/bounded-1.safetensors")
     images = smooth_images(20, model.size, model.size)[..., : model.channels]
-    model.objective(TrainSettings()).prepare([images])
+    model.objective(TrainSettings()).prepare([images], TrainSettings())
     assert model.spectrum is None
 
 

@@ -220,7 +220,7 @@ def test_schedules_draw_the_same_samples(sampler):
 def test_generate_follows_the_path_whatever_the_number_of_samples():
     def draw(n, **settings):
         model = tiny_model(**settings)
-        model.denoiser = lambda hardware: EXACT
+        model.denoiser = lambda hardware: SimpleNamespace(given=lambda *_: EXACT)
         return torch.tensor(generate(model, SampleSettings(n=n)).images).float()
 
     linear = draw(40, schedule="linear", T=300)

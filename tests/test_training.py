@@ -63,7 +63,7 @@ def test_resuming_changes_nothing(make_trainer, tmp_path, changes, process):
 def test_arms_share_weights_data_order_and_noise(make_trainer):
     def first_batch(schedule, seed):
         trainer = make_trainer(tiny_model(schedule=schedule, target="eps", seed=seed), seed)
-        start, (corrupt, loss), seen = weights(trainer), trainer.objective, []
+        start, (corrupt, loss, *_), seen = weights(trainer), trainer.objective, []
 
         def spy(images):
             corrupted = corrupt(images)

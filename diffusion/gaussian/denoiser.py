@@ -108,7 +108,7 @@ class Denoiser:
             told.append(
                 x.new_full((1,), self.no_class, dtype=torch.long) if labels is None else labels
             )
-        output = self.network(unit, *told)
+        output = self.network(self.spectrum.shown(unit, told[0]) if self.spectrum else unit, *told)
         output = prediction(self.target, output, unit, signal, noise, self.bend, self.spectrum)
         # Solve unit = signal·x0 + noise·ε and output = a·x0 + b·ε for x0.
         a, b = target_mix(self.target, signal, noise)

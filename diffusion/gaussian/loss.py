@@ -81,7 +81,8 @@ class GaussianObjective:
     def loss(
         self, network: nn.Module, noisy: Tensor, log_snr: Tensor, wanted: Tensor, *labels: Tensor
     ) -> Tensor:
-        output, scales = network(noisy, log_snr, *labels), _signal_and_noise(log_snr, noisy)
+        shown = self.spectrum.shown(noisy, log_snr) if self.spectrum else noisy
+        output, scales = network(shown, log_snr, *labels), _signal_and_noise(log_snr, noisy)
         predicted = prediction(self.target, output, noisy, *scales, self.bend, self.spectrum)
         error = (predicted - wanted).square()
         return (error.flatten(1).mean(1) * loss_weight(self.weighting, self.target, log_snr)).mean()

@@ -60,11 +60,26 @@ class Spectrum:
         variances = cls(mean, colours, x[0])._analyse(x - mean).square().mean(0)
         return cls(mean, colours, variances + _LEAST_VARIANCE)
 
+    @cached_property
+    def _power(self) -> Tensor:
+        """The variances with channels last, as the images have them."""
+        return self.variances[None].contiguous(memory_format=torch.channels_last)
+
     def tensors(self) -> dict[str, Tensor]:
         return {"mean": self.mean, "colours": self.colours, "variances": self.variances}
 
     def to(self, device: torch.device) -> Self:
         return type(self)(**{name: part.to(device) for name, part in self.tensors().items()})
+
+    def shown(self, x: Tensor, log_snr: Tensor) -> Tensor:
+        """x for the network. A frequency's size there is the share of it that is signal.
+
+        Faint texture then stands out as much as broad shapes do, and pure noise is left out.
+        """
+        kept = log_snr.view(-1, 1, 1, 1).sigmoid()
+        with torch.autocast(x.device.type, enabled=False):
+            gain = self._power.sqrt() / 2 / (kept * self._power).add_(1 - kept)
+            return self._synthesise(self._analyse(x - kept.sqrt() * self.mean) * gain)
 
     def corrected(
         self,
@@ -79,20 +94,26 @@ class Spectrum:
         """
         (signal, noise), (a, b) = scales, mix
         with torch.autocast(x.device.type, enabled=False):
-            power = signal**2 * self.variances + noise**2
-            linear = (a * signal * self.variances + b * noise) / power
-            gain = (self.variances / power).sqrt().clamp(max=_MOST_GAIN)
-            total = linear * self._analyse(x - signal * self.mean) + gain * self._analyse(output)
-            return self._synthesise(total) + a * self.mean
+            noised = (signal**2 * self._power).add_(noise**2)
+            linear = (a * signal * self._power).add_(b * noise).div_(noised)
+            gain = (self._power / noised).sqrt_().clamp_(max=_MOST_GAIN)
+            estimate = self._analyse(x - signal * self.mean).mul_(linear)
+            return self._synthesise(estimate.addcmul(self._analyse(output), gain)) + a * self.mean
 
     @cached_property
-    def _waves(self) -> list[Tensor]:
-        return [_cosines(side).to(self.mean.device) for side in self.variances.shape[1:]]
+    def _bases(self) -> tuple[Tensor, Tensor]:
+        """For the columns, and for the rows with their colours: two large products are quickest."""
+        down, across = (_cosines(side).to(self.mean.device) for side in self.variances.shape[1:])
+        return down, torch.kron(across, self.colours.contiguous())
 
     def _analyse(self, x: Tensor) -> Tensor:
-        down, across = self._waves
-        return down @ (self.colours @ x.flatten(2)).view(x.shape) @ across.T
+        return _transformed(x, *self._bases)
 
     def _synthesise(self, x: Tensor) -> Tensor:
-        down, across = self._waves
-        return (self.colours.T @ (down.T @ x @ across).flatten(2)).view(x.shape)
+        return _transformed(x, *(basis.T for basis in self._bases))
+
+
+def _transformed(x: Tensor, down: Tensor, across: Tensor) -> Tensor:
+    last = x.movedim(1, -1)
+    rows = last.flatten(2) @ across.T
+    return torch.bmm(down.expand(len(x), -1, -1), rows).view(last.shape).movedim(-1, 1)

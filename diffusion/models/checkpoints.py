@@ -30,7 +30,8 @@ def save_model(model: ImageModel, path: Path | str) -> None:
     # The U-Net may have been replaced by one of another shape.
     unet = next((part for part in network.modules() if isinstance(part, UNet)), None)
     if unet and settings.network.style in BUILT_IN:
-        settings = settings.model_copy(update={"network": unet.settings})
+        shape = unet.settings.model_copy(update={"widths": unet.widths})
+        settings = settings.model_copy(update={"network": shape})
     # With its table inside, the file loads without the plugin that made the table.
     if isinstance(model.schedule, TableSchedule):
         tensors["betas"] = model.schedule.betas

@@ -10,7 +10,6 @@ from torch import Tensor, nn
 from diffusion.core.errors import StudyError
 from diffusion.core.hardware import Hardware, choose_hardware
 from diffusion.core.randomness import seeded
-from diffusion.core.registry import Choice
 from diffusion.core.shapes import Size, as_size, sides
 from diffusion.gaussian import BEND, Denoiser, GaussianObjective, Spectrum, footprint_of
 from diffusion.gaussian.spectrum import are_photographs
@@ -24,9 +23,7 @@ from diffusion.sources import Images
 from diffusion.sources.pixels import from_levels, images_per_batch, to_levels, to_unit_range
 from diffusion.tokens import TokenObjective
 from diffusion.training import Objective
-
-PHOTOGRAPHS_WEIGHTING: Choice = {"name": "sigmoid", "bias": 3.0}
-"""A photograph's texture is settled under fainter noise than a digit's shape."""
+from diffusion.training.trainer import Prepared
 
 
 @dataclass
@@ -101,15 +98,15 @@ class GaussianModel(_Model):
         target = self.settings.target
         inner = GaussianObjective(self.schedule, target, settings.weighting, self.bend)
 
-        def prepare(data: list[Tensor]) -> list[Tensor]:
+        def prepare(data: list[Tensor], recipe: TrainSettings) -> Prepared:
             nonlocal inner
             photographs = are_photographs(images := data[0])
             self._settle_spectrum(images, photographs)
-            follows_data = photographs and settings.weighting == "sigmoid"
-            weighting = PHOTOGRAPHS_WEIGHTING if follows_data else settings.weighting
+            weighting = (settings.for_photographs() if photographs else settings).weighting
             spectrum = self.spectrum and self.spectrum.to(images.device)
             inner = GaussianObjective(self.schedule, target, weighting, self.bend, spectrum)
-            return [images, *self._training_labels(*data)]
+            recipe = recipe.for_photographs() if photographs else recipe
+            return [images, *self._training_labels(*data)], recipe
 
         def corrupt(images: Tensor, *labels: Tensor) -> tuple[Tensor, ...]:
             batch = inner.corrupt(to_unit_range(_flipped(images, settings)))

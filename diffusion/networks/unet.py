@@ -46,7 +46,8 @@ class UNet(nn.Module):
         super().__init__()
         self.settings, self.size, self.in_channels = settings, size, in_channels
         self.is_lean = settings.style == "lean"
-        patch, width = settings.patch, settings.widths[0]
+        self.widths = settings.widths_for(in_channels)
+        patch, width = settings.patch, self.widths[0]
         # Any size is padded to one that every level can halve.
         self.stride, self.sizes = settings.stride, settings.map_sizes(size)
         self.cells = self.sizes[0], settings.map_sizes(sides(size)[1])[0]
@@ -105,13 +106,11 @@ class UNet(nn.Module):
     def _dense(self) -> Iterator[nn.Module]:
         if self.settings.dense:
             cells = math.prod(self.cells) // 4 ** (len(self.sizes) - 1)
-            yield lean.Dense(
-                self.settings.widths[-1], cells, self.settings.dense, self.settings.embedding
-            )
+            yield lean.Dense(self.widths[-1], cells, self.settings.dense, self.settings.embedding)
 
     def _lean_layers(self, level: int = 0) -> Iterator[nn.Module]:
         """Blocks, the levels below or the dense stage, and blocks again."""
-        width, *lower = self.settings.widths[level:]
+        width, *lower = self.widths[level:]
 
         def blocks() -> Iterator[nn.Module]:
             for _ in range(self.settings.blocks):
@@ -129,7 +128,7 @@ class UNet(nn.Module):
 
     def _classic_layers(self) -> Iterator[nn.Module]:
         """Every layer on the way down feeds one block on the way up."""
-        widths, blocks, groups = self.settings.widths, self.settings.blocks, self.settings.groups
+        widths, blocks, groups = self.widths, self.settings.blocks, self.settings.groups
         block = partial(classic.Block, groups=groups, embedding=self.settings.embedding)
         width, lowest, skips = widths[0], len(widths) - 1, [widths[0]]
         yield Remember()

@@ -8,11 +8,15 @@ from pydantic import BeforeValidator, ConfigDict, Field, JsonValue, model_valida
 from diffusion.core.errors import StudyError
 from diffusion.core.registry import canonical_name
 from diffusion.core.shapes import Size, sides
-from diffusion.settings.section import AnyCase, Name, Section, Whole, validated
+from diffusion.settings.section import AnyCase, Name, Section, Whole, one_message, validated
 
 _Width = Annotated[Whole, Field(ge=1, le=2048)]
 _Widths = Annotated[tuple[_Width, ...], Field(min_length=1, max_length=6)]
 
+_WIDTHS_MESSAGE = one_message("a list of 1 to 6 whole numbers from 1 to 2048, or auto")
+
+GREY_WIDTHS, COLOUR_WIDTHS = (24, 48), (32, 48)
+"""A patch in colour has three times as many values for the first level to carry."""
 BUILT_IN, DIFFUSERS = ("lean", "classic"), "diffusers"
 
 
@@ -30,7 +34,7 @@ class NetworkSettings(_Network):
 
     style: Annotated[Literal["lean", "classic"], AnyCase] = "lean"
     patch: Annotated[Whole, Field(ge=1, le=8)] = 2
-    widths: _Widths = (32, 64)
+    widths: Annotated[_Widths | Literal["auto"], AnyCase, _WIDTHS_MESSAGE] = (32, 64)
     blocks: Annotated[Whole, Field(ge=1, le=16)] = 1
     groups: _Width = 1
     attention: tuple[_Width, ...] = ()
@@ -38,15 +42,24 @@ class NetworkSettings(_Network):
     embedding: Annotated[Whole, Field(ge=2, le=2048, multiple_of=2)] = 64
     zero_residuals: bool = True
 
+    def widths_for(self, channels: int) -> tuple[int, ...]:
+        if self.widths != "auto":
+            return self.widths
+        return GREY_WIDTHS if channels < 3 else COLOUR_WIDTHS
+
+    @property
+    def levels(self) -> int:
+        return len(self.widths_for(1))
+
     @property
     def stride(self) -> int:
         """How many pixels wide one cell of the lowest level is."""
-        return self.patch << (len(self.widths) - 1)
+        return self.patch << (self.levels - 1)
 
     def map_sizes(self, image_size: Size) -> list[int]:
         """The height of each level's feature maps."""
         lowest = math.ceil(sides(image_size)[0] / self.stride)
-        return [lowest << level for level in reversed(range(len(self.widths)))]
+        return [lowest << level for level in reversed(range(self.levels))]
 
     def check_attention(self, image_size: Size) -> None:
         sizes = self.map_sizes(image_size)
@@ -55,8 +68,9 @@ class NetworkSettings(_Network):
 
     @model_validator(mode="after")
     def _groups_divide_widths(self) -> Self:
-        if any(width % self.groups for width in self.widths):
-            raise ValueError(f"groups ({self.groups}) must divide each of widths {self.widths}")
+        for widths in map(self.widths_for, (1, 3)):
+            if any(width % self.groups for width in widths):
+                raise ValueError(f"groups ({self.groups}) must divide each of widths {widths}")
         return self
 
 
@@ -94,7 +108,9 @@ class ForeignSettings(_Network):
             return {}
         read = "widths", "blocks", "groups", "attention"
         shape = validated(NetworkSettings, {key: keys[key] for key in read if key in keys})
-        return shape.model_dump(mode="json", include=set(read))
+        return shape.model_dump(mode="json", include=set(read)) | {
+            "widths": list(shape.widths_for(3))
+        }
 
     @property
     def options(self) -> dict[str, Any]:

@@ -1,7 +1,6 @@
 """The settings of models, training, sampling and compute. docs/settings.md explains each."""
 
 import math
-from collections.abc import Callable
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import ConfigDict, Field, field_validator, model_validator
@@ -19,6 +18,7 @@ from diffusion.settings.section import (
     Section,
     Steps,
     Whole,
+    one_message,
 )
 
 Target = Literal["eps", "x0", "v", "bounded_v", "flow"]
@@ -26,6 +26,7 @@ Target = Literal["eps", "x0", "v", "bounded_v", "flow"]
 FAST_STEPS = 32
 SMALL_SET, SMALL_SET_EPOCHS = 10_000, 80
 """A model learns a small set by heart after a number of passes that hardly depends on its size."""
+_Power = Annotated[Real, Field(gt=0, le=10)]
 _Levels = Annotated[Whole, Field(ge=1, le=100_000)]
 
 
@@ -82,7 +83,9 @@ class ModelSettings(Section):
 
 class TrainSettings(Section):
     steps: Steps = 900
-    max_epochs: Annotated[Positive | Literal["auto"] | None, AnyCase] = "auto"
+    max_epochs: Annotated[
+        Positive | Literal["auto"] | None, AnyCase, one_message("a number above 0, auto or null")
+    ] = "auto"
     batch_size: Annotated[Whole, Field(ge=1, le=8192)] = 96
     batches: Annotated[Literal["shuffled", "stratified"], AnyCase] = "shuffled"
     flip: bool = False
@@ -94,17 +97,20 @@ class TrainSettings(Section):
     weight_decay: Annotated[Real, Field(ge=0, le=1)] = 0.04
     warmup_steps: Annotated[Whole, Field(ge=0)] = 20
     cooldown: Annotated[Real, Field(ge=0, le=1)] = 1.0
-    cooldown_power: Annotated[Real, Field(gt=0, le=10)] = 1.0
+    cooldown_power: Annotated[
+        _Power | Literal["auto"], AnyCase, one_message("above 0 and at most 10, or auto")
+    ] = 1.0
     ema: Annotated[Real, Field(ge=0, lt=1)] = 0.0
     ema_warmup: bool = True
 
-    @field_validator("max_epochs", mode="wrap")
-    @classmethod
-    def _one_message(cls, value: object, check: Callable[[object], object]) -> object:
-        try:
-            return check(value)
-        except ValueError:
-            raise ValueError(f"should be a number above 0, auto or null (got {value!r})") from None
+    def for_photographs(self) -> Self:
+        """Their texture is settled under fainter noise than a digit's shape, and takes longer."""
+        changes: dict[str, object] = {}
+        if self.weighting == "sigmoid":
+            changes["weighting"] = {"name": "sigmoid", "bias": 4.5}
+        if self.cooldown_power == "auto":
+            changes["cooldown_power"] = 1.0
+        return self.model_copy(update=changes)
 
     def for_images(self, count: int) -> Self:
         """The same, with no more steps than `max_epochs` allows on so many images."""

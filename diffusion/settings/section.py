@@ -1,5 +1,6 @@
 """Validation that reads values as people type them, and reports a fault in one line."""
 
+from collections.abc import Callable
 from typing import Annotated, Any, TypeVar
 
 from pydantic import (
@@ -10,6 +11,7 @@ from pydantic import (
     Field,
     JsonValue,
     ValidationError,
+    WrapValidator,
     model_validator,
 )
 
@@ -93,3 +95,15 @@ def validated(kind: type[_Kind], values: object, where: str = "") -> _Kind:
         message = f"{fault['msg'].removeprefix('Input ')} (got {fault['input']!r})"
     key = ".".join(str(part) for part in path if part not in ("", "[key]"))
     raise StudyError(f"{key}: {message}" if key else message)
+
+
+def one_message(allowed: str) -> WrapValidator:
+    """For a union, whose fault would otherwise be that of its first member alone."""
+
+    def check(value: object, handler: Callable[[object], object]) -> object:
+        try:
+            return handler(value)
+        except ValidationError:
+            raise ValueError(f"should be {allowed} (got {value!r})") from None
+
+    return WrapValidator(check)

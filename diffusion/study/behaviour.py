@@ -95,7 +95,7 @@ def _in_miniature(arm: Arm) -> Arm:
 
 
 def _small_built_in(network: NetworkSettings) -> NetworkSettings:
-    narrow = {"widths": (8, 16)[: len(network.widths)], "groups": min(network.groups, 2)}
+    narrow = {"widths": (8, 16)[: network.levels], "groups": min(network.groups, 2)}
     narrow |= {"blocks": 1, "dense": min(network.dense, 8), "embedding": min(network.embedding, 64)}
     small = network.model_copy(update=narrow)
     attention = tuple(small.map_sizes(_SIZE)[-1:]) if network.attention else ()
@@ -132,7 +132,8 @@ def _as_on_digits(arm: Arm) -> Arm:
     """The made-up images pass for photographs, so what would follow the data is spelled out."""
     weighting = arm.train.weighting
     spelled = {"name": split_choice(weighting)[0], **weighting_options(weighting)}
-    train = arm.train.model_copy(update={"weighting": spelled})
+    power = 2.0 if arm.train.cooldown_power == "auto" else arm.train.cooldown_power
+    train = arm.train.model_copy(update={"weighting": spelled, "cooldown_power": power})
     return arm.model_copy(update={"train": train, "linear_denoiser": arm.linear_denoiser is True})
 
 

@@ -6,6 +6,7 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 
 from diffusion.core.errors import StudyError
 from diffusion.core.hardware import choose_hardware, usable_gpus
+from diffusion.core.shapes import Size
 from diffusion.gaussian.loss import weighting_options
 from diffusion.metrics import check_judge
 from diffusion.models import build_model
@@ -23,7 +24,11 @@ from diffusion.study.fits import as_run
 from diffusion.study.params import Study, comparable
 from diffusion.tokens.check import check_process
 
-_SHAPES = {"mnist": (28, 1), "fashion-mnist": (28, 1), "cifar10": (32, 3)}
+_SHAPES: dict[str, tuple[Size, int]] = {
+    "mnist": (28, 1),
+    "fashion-mnist": (28, 1),
+    "cifar10": (32, 3),
+}
 
 
 def check_study(study: Study) -> None:

@@ -10,6 +10,7 @@ from diffusion.networks import NETWORKS
 from diffusion.sampling.grids import KARRAS
 from diffusion.schedules import FITTED, SCHEDULES
 from diffusion.settings import Arm, JudgeSettings
+from diffusion.settings.network import COLOUR_WIDTHS, GREY_WIDTHS, NetworkSettings
 from diffusion.study import behaviour, layout
 from diffusion.study.digests import code_digest, digest, tree_digest
 from diffusion.study.jobs import ArmJob, FetchJob, FitJob, JudgesJob, ReportJob
@@ -43,6 +44,9 @@ def write_jobs(study: Study, last: Record | None) -> None:
             step: digest([seen[name].get(key) for key in keys], _uses_plugins(arm) and plugins)
             for step, keys in behaviour.STEPS.items()
         }
+        if isinstance(arm.network, NetworkSettings) and arm.network.widths == "auto":
+            # The trial's network is a miniature, and would not show a change in these.
+            steps["train"] = digest(steps["train"], GREY_WIDTHS, COLOUR_WIDTHS)
         steps["score"] = digest(steps["score"], seen[behaviour.JUDGES], judges)
         job = ArmJob(
             name=name, arm=arm, seeds=study.seeds, hardware=hardware, behaviour=steps, **shared

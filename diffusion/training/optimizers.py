@@ -109,7 +109,8 @@ def rate_factor(settings: TrainSettings, step: int) -> float:
     """The share of the learning rate at a step, counted from 0: it rises, holds, then falls."""
     rising = (step + 1) / max(settings.warmup_steps, 1)
     falling = (settings.steps - step) / max(settings.cooldown * settings.steps, 1)
-    return min(rising, 1.0, math.pow(falling, settings.cooldown_power))
+    power = 2 if settings.cooldown_power == "auto" else settings.cooldown_power
+    return min(rising, 1.0, math.pow(falling, power))
 
 
 def ema_decay(settings: TrainSettings, step: int) -> float:

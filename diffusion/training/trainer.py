@@ -27,17 +27,20 @@ _CHECK_EVERY_STEPS = 25
 _Number = float | Tensor
 
 
+Prepared = tuple[list[Tensor], TrainSettings]
+
+
 class Objective(NamedTuple):
     """`corrupt(*batch)` does all that is random, with torch's global generator, and returns
     tensors with a row for each example. `loss(network, *those)` is the mean over their rows.
 
-    `prepare` sees all the data once, and returns what is trained on. A `replayable` loss launches
-    the same kernels for any batch, and can thus run as a CUDA graph.
+    `prepare` sees all the data once, and may change it and the settings. A `replayable` loss
+    launches the same kernels for any batch, and can thus run as a CUDA graph.
     """
 
     corrupt: Callable[..., tuple[Tensor, ...]]
     loss: Callable[..., Tensor]
-    prepare: Callable[[list[Tensor]], list[Tensor]] = list
+    prepare: Callable[[list[Tensor], TrainSettings], Prepared] | None = None
     replayable: bool = False
 
 
@@ -65,8 +68,10 @@ class Trainer:
         if settings.batch_size < ranks.world_size():
             raise StudyError(f"train.batch_size must be at least {ranks.world_size()} processes")
         self.network = network.to(device).train()
+        self.data = [part.to(device) for part in data]
+        if objective.prepare:
+            self.data, settings = objective.prepare(self.data, settings)
         self.objective, self.settings, self.seed = objective, settings, seed
-        self.data = objective.prepare([part.to(device) for part in data])
         self.optimizers = make_optimizers(network, settings, self.hardware.dtype)
         self.average = [p.detach().clone() for p in network.parameters()] if settings.ema else []
         self.losses = torch.zeros(settings.steps, device=device)

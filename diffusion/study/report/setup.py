@@ -62,7 +62,9 @@ def _recipe(arm: Arm, trained: int) -> dict[str, str]:
 def _network(network: AnyNetwork) -> str:
     told = ", told the step" if network.is_told_step else ""
     if isinstance(network, NetworkSettings):
-        return f"{network.style} U-Net of widths {list(network.widths)}{told}"
+        grey, colour = (list(network.widths_for(channels)) for channels in (1, 3))
+        widths = grey if grey == colour else f"{grey} in grey or {colour} in colour"
+        return f"{network.style} U-Net of widths {widths}{told}"
     if network.style == DIFFUSERS:
         return f"diffusers U-Net of widths {network.options['block_out_channels']}{told}"
     # The record does not say which of the built-in styles' keys a plugin reads.
