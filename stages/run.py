@@ -2,18 +2,16 @@
 
 import sys
 
-from diffusion.study.arm import run_arm
-from diffusion.study.fits import as_run, read_fits
-from diffusion.study.jobs import ArmJob
+from diffusion.study.arm import read_job, run_arm
 from diffusion.study.launch import spread_over, start
 
 
 def main() -> None:
     if len(sys.argv) != 2:
         sys.exit("usage: python -m stages.run ARM")
-    job = ArmJob.read(sys.argv[1])
+    job = read_job(sys.argv[1])
     spread_over(job.compute.processes, "stages.run")
-    run_arm(job.model_copy(update={"arm": as_run(job.arm, read_fits().get(job.name))}))
+    run_arm(job)
 
 
 if __name__ == "__main__":

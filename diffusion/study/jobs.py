@@ -79,3 +79,11 @@ class ReportJob(Job):
     hardware: dict[str, str]
     behaviour: Behaviour
     code: str
+
+
+def assign_hardware(hardware: dict[str, str]) -> None:
+    """Rewrite the jobs for runs that take place on other machines than this one."""
+    report, fit = ReportJob.read(), FitJob.read()
+    jobs = [(report, ""), *((ArmJob.read(arm), arm) for arm in report.study.arms)]
+    for job, arm in [*jobs, (fit, "")] if fit.arms else jobs:
+        job.model_copy(update={"hardware": hardware}).write(arm)

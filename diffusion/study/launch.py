@@ -37,8 +37,8 @@ def start(main: Callable[[], None]) -> None:
         main()
 
 
-def forcing_command() -> str | None:
-    """What identifies the `dvc repro --force` or `dvc exp run --force` that started this stage.
+def _dvc_command() -> tuple[str, list[str]]:
+    """What identifies the `dvc` that started this stage, and its words after that one.
 
     DVC tells a stage nothing of its options, so they are read from its command line.
     """
@@ -50,14 +50,27 @@ def forcing_command() -> str | None:
         except psutil.Error:
             continue
         if places := [place for place, word in enumerate(words[:3]) if Path(word).name == "dvc"]:
-            options = words[places[-1] + 1 :]
-            if not any(word.startswith("-") and "f" in word for word in options):
-                return None
-            from dvc.cli import parse_args
+            return f"{parent.pid} {parent.create_time():.0f}", words[places[-1] + 1 :]
+    return "", []
 
-            is_forced = getattr(parse_args(options), "force", False)
-            return f"{parent.pid} {parent.create_time():.0f}" if is_forced else None
-    return None
+
+def _dvc_option(words: list[str], name: str) -> object:
+    from dvc.cli import parse_args
+
+    return getattr(parse_args(words), name, None)
+
+
+def forcing_command() -> str | None:
+    """What identifies the `dvc repro --force` or `dvc exp run --force` that started this stage."""
+    command, words = _dvc_command()
+    may_force = any(word.startswith("-") and "f" in word for word in words)  # Spares an import.
+    return command if may_force and _dvc_option(words, "force") else None
+
+
+def all_stages_are_wanted() -> bool:
+    """Whether DVC started this stage, and was not told to run certain ones alone."""
+    words = _dvc_command()[1]
+    return bool(words) and not _dvc_option(words, "targets")
 
 
 def under_torchrun() -> bool:

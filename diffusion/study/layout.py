@@ -20,6 +20,9 @@ SCRATCH = Path(".scratch")
 CHECKPOINT, LOG, SAMPLES = "checkpoint.safetensors", "log.csv", "samples.npz"
 SCORES, GALLERY = "scores.json", "gallery.npz"
 
+HOME_VARIABLES = "DVC_EXP_NAME", "DVC_ROOT"
+"""All that `home` reads from the environment."""
+
 
 def home() -> Path:
     """The user's own folder, also while `dvc exp run --temp` or a queue works in a copy of it."""

@@ -4,7 +4,7 @@ import json
 import math
 import tempfile
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from statistics import geometric_mean
@@ -17,6 +17,7 @@ from diffusion.metrics.judge_training import spare_rows
 from diffusion.sampling import generate
 from diffusion.settings import Arm
 from diffusion.study import layout
+from diffusion.study.cluster import Cluster
 from diffusion.study.digests import digest, file_digest, tree_digest
 from diffusion.study.fits import as_pilot
 from diffusion.study.jobs import FitJob
@@ -46,22 +47,29 @@ class PilotRunner:
 
     job: FitJob
     name: str
+    cluster: Cluster | None = field(default_factory=Cluster.of)
 
     def run(self, label: str, pilots: Sequence[Pilot]) -> list[dict[str, Any]]:
         compute = self.job.compute
         store = Store(layout.store(compute), forcing_command())
-        hardware = choose_hardware(compute.device, compute.precision).description()
+        here = choose_hardware(compute.device, compute.precision).description()
+        hardware = self.cluster.hardware() if self.cluster else here
         shared = self.job.behaviour[self.name], hardware, compute.threads
         inputs = file_digest(layout.DATASET), tree_digest(layout.JUDGES)
         arms, tasks = list(map(self._arm, pilots)), []
-        with tempfile.TemporaryDirectory() as scratch:
+        layout.SCRATCH.mkdir(exist_ok=True)  # A cluster's workers see it, unlike the system's.
+        with tempfile.TemporaryDirectory(dir=layout.SCRATCH) as scratch:
             folders = [Path(scratch, str(place)) for place in range(len(arms))]
             for arm, folder in zip(arms, folders, strict=True):
                 key = digest("pilot", arm.model_dump(mode="json"), shared, inputs)
                 if not store.provide(key, folder, None):
                     work = partial(store.provide, key, folder, partial(self._make, arm))
                     tasks.append(Task(work, arm.train.steps))
-            run_side_by_side(f"{self.name}: {label}", tasks, compute, partial(gpu_bytes, arms[0]))
+            label = f"{self.name}: {label}"
+            if self.cluster:
+                self.cluster.run(label, tasks)
+            else:
+                run_side_by_side(label, tasks, compute, partial(gpu_bytes, arms[0]))
             return [json.loads((folder / layout.SCORES).read_bytes()) for folder in folders]
 
     def _arm(self, pilot: Pilot) -> Arm:

@@ -29,10 +29,15 @@ _GPU_SHARE = 0.7
 
 
 class Task(NamedTuple):
-    """`cost` is rough, and only paces the progress bar."""
+    """`cost` is rough, and only paces the progress bar. A `group`'s tasks wait for each other."""
 
     work: Callable[[], object]
     cost: float = 1
+    group: str | None = None
+
+
+Lane = list[tuple[int, Task]]
+"""Numbered tasks, which one process does in turn."""
 
 
 def run_side_by_side(
@@ -49,17 +54,17 @@ def run_side_by_side(
         return
     numbered = list(enumerate(tasks))
     places = _places(compute, gpu_bytes)[: len(tasks)]
-    lanes: list[tuple[int | None, list[tuple[int, Task]]]]
+    lanes: list[tuple[int | None, Lane]]
     if places[0] is None:
         lanes = [(None, [task]) for task in numbered]
     else:
         lanes = [(gpu, numbered[place :: len(places)]) for place, gpu in enumerate(places)]
-    with _shared_progress(label, [task.cost for task in tasks]) as done:
+    with shared_progress(label, [task.cost for task in tasks]) as done:
         # Ctrl-C reaches every process of the terminal. This one hears it, and ends the others.
         deaf = {"initializer": signal.signal, "initargs": (signal.SIGINT, signal.SIG_IGN)}
         pool = joblib.Parallel(len(places), batch_size=1, **deaf)
         try:
-            pool(joblib.delayed(_work_through)(*lane, compute.threads, done) for lane in lanes)
+            pool(joblib.delayed(work_through)(*lane, compute.threads, done) for lane in lanes)
         except BrokenExecutor as error:
             raise StudyError(f"a run was killed, most likely as {OUT_OF_MEMORY}") from error
 
@@ -88,8 +93,8 @@ def dedicate_worker(threads: int, gpu: int | None) -> None:
         gc.freeze()
 
 
-def _work_through(
-    gpu: int | None, tasks: list[tuple[int, Task]], threads: int, done: NDArray[Any]
+def work_through(
+    gpu: int | None, tasks: Lane, threads: int, done: NDArray[Any] | dict[int, float]
 ) -> None:
     dedicate_worker(threads, gpu)
     for number, task in tasks:
@@ -102,7 +107,7 @@ def _work_through(
 
 
 @contextmanager
-def _shared_progress(label: str, costs: list[float]) -> Iterator[NDArray[Any]]:
+def shared_progress(label: str, costs: list[float]) -> Iterator[NDArray[Any]]:
     """One bar for all the tasks, which write the share that they have done into the array."""
     finished = threading.Event()
     with tempfile.NamedTemporaryFile() as file, bars.progress_bar(label, 1000) as bar:
