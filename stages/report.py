@@ -1,5 +1,6 @@
 """Gather all the runs into the record, and write the summary, the report and the figures."""
 
+import gc
 from pathlib import Path
 
 from diffusion.study import layout
@@ -11,6 +12,7 @@ from diffusion.study.report.writing import write_results
 
 
 def main() -> None:
+    gc.disable()  # The figures' many objects all live to the end, so it would search in vain.
     job = ReportJob.read()
     results = Results(gather_record(job))
     results.record.save(layout.RECORD)

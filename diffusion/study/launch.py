@@ -27,11 +27,13 @@ def prepare_stage() -> str:
             os.environ[f"{library}_NUM_THREADS"] = "1"
         # By default, waiting threads spin for so long that they starve other programs' threads.
         os.environ.setdefault("GOMP_SPINCOUNT", "5000")
+        gc.disable()  # Until `start`: imports make many objects, and little garbage.
     return str(template() / "stages")
 
 
 def start(main: Callable[[], None]) -> None:
     gc.freeze()  # Spares the collector, now and at exit, all that torch has imported.
+    gc.enable()
     with one_line_errors():
         signal.signal(signal.SIGINT, signal.default_int_handler)
         main()

@@ -4,8 +4,11 @@ import io
 from collections.abc import Sequence
 
 import matplotlib as mpl
+import numpy as np
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.font_manager import findfont, get_font
+from PIL import Image
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart, and then three more.
 _COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000"]
@@ -23,6 +26,10 @@ STYLE = {
     "axes.axisbelow": True,
     "grid.color": "#E8E8E8",
     "legend.frameon": False,
+    # Neither changes a pixel. They spare measuring the ticks for each title, and colouring an
+    # image before it is scaled.
+    "axes.titley": 1.0,
+    "image.interpolation_stage": "data",
     # Class names are users' text, and may hold dollar signs.
     "text.parse_math": False,
 }
@@ -51,7 +58,13 @@ def drawable_names(names: Sequence[str]) -> list[str]:
 
 
 def rendered(figure: Figure) -> bytes:
-    figure.savefig(file := io.BytesIO(), format="png", metadata={"Software": None})
+    """The pixels that `savefig` would give, which draws twice and compresses an unused alpha."""
+    for axis in (axis for axes in figure.axes for axis in (axes.xaxis, axes.yaxis)):
+        if not axis.get_label_text():
+            axis.set_label_coords(0.5, 0.5)  # Or every tick is measured, to keep clear of it.
+    (canvas := FigureCanvasAgg(figure)).draw()
+    picture = Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")
+    picture.save(file := io.BytesIO(), "png", dpi=(figure.dpi, figure.dpi))
     return file.getvalue()
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 import pandas as pd
 from matplotlib.figure import Figure
 
+from diffusion.core.bars import progress_bar
 from diffusion.core.files import write_bytes, write_json
 from diffusion.sources import Images
 from diffusion.study.publishing import publish
@@ -32,10 +33,12 @@ def write_results(
         for name, table in tables.items():
             text = table.to_csv(index=False, float_format="%.6g", lineterminator="\n")
             yield Path(f"{name}.csv"), text.encode()
-        for name, figure in figures.items():
-            yield Path(f"{name}.png"), rendered(figure)
-            if pdf:
-                yield Path(f"{name}.pdf"), rendered_for_a_paper(figure)
+        with progress_bar("figures", len(figures)) as bar:
+            for name, figure in figures.items():
+                yield Path(f"{name}.png"), rendered(figure)
+                if pdf:
+                    yield Path(f"{name}.pdf"), rendered_for_a_paper(figure)
+                bar.update()
 
     publish(files(), Path("files.json"), folder / "plots")
     write_json(folder / "metrics/summary.json", summarise(results))
