@@ -19,10 +19,6 @@ MARK = "diffusion-study: "
 """Starts the lines of an errand's output that hold a message, in JSON."""
 
 
-class Killed(Exception):
-    """Raised and not returned, so that Dask tries again: the worker's own end may be the cause."""
-
-
 def relay(errand: bytes, folder: str, shared: list[str], variables: dict[str, str]) -> Any:
     """Return the errand's last message. `shared` are new files, which the worker must see too."""
     worker, host = get_worker(), {"host": socket.gethostname()}
@@ -54,5 +50,5 @@ def relay(errand: bytes, folder: str, shared: list[str], variables: dict[str, st
                 process.kill()
         process.wait()
     if process.returncode < 0:
-        raise Killed
+        raise ChildProcessError  # So that Dask tries again: the worker's own end may be the cause.
     return host | said | ({"output": output} if process.returncode else {})

@@ -30,8 +30,14 @@ def send(
     address: str, errands: Sequence[Errand], store: Path, note: Callable[[int, float], None]
 ) -> list[Any]:
     """Return the errands' answers. `note` is told of each task's progress."""
+    # Dask sends a local function whole, and with this what it calls. So a scheduler or a worker
+    # that lacks the library, or has an old one, still gets as far as a clear error.
     cloudpickle.register_pickle_by_value(relay)
+    function, folder = relay.relay, str(Path.cwd())
     variables = {name: os.environ[name] for name in layout.HOME_VARIABLES if name in os.environ}
+
+    def deliver(errand: bytes, shared: list[str]) -> Any:
+        return function(errand, folder, shared, variables)
 
     def hear(event: tuple[float, Any]) -> None:
         for number, share in event[1]:
@@ -43,8 +49,8 @@ def send(
         futures = []
         for errand in errands:
             client.subscribe_topic(key := f"run-{uuid4().hex}", hear)
-            arguments = packed(errand, relay.MARK), str(Path.cwd()), shared, variables
-            futures.append(client.submit(relay.relay, *arguments, key=key, retries=_RETRIES))
+            parcel = packed(errand, relay.MARK)
+            futures.append(client.submit(deliver, parcel, shared, key=key, retries=_RETRIES))
         answers = {future: _answer(future.result()) for future in as_completed(futures)}
         return [answers[future] for future in futures]
 
@@ -52,7 +58,8 @@ def send(
 @contextmanager
 def _connected(address: str) -> Iterator[Any]:
     """Leaving it, for whatever reason, ends the errands that are still running."""
-    logging.getLogger("distributed").setLevel(logging.CRITICAL)
+    for logger in ("distributed", "distributed.client"):
+        logging.getLogger(logger).setLevel(logging.CRITICAL)
     warnings.simplefilter("ignore", VersionMismatchWarning)  # Errands check those that matter.
     try:
         # Dask would go on trying a closed port until its time was up.
@@ -65,7 +72,7 @@ def _connected(address: str) -> Iterator[Any]:
         ) from error
     try:
         yield client
-    except (relay.Killed, KilledWorker) as error:
+    except (ChildProcessError, KilledWorker) as error:
         raise StudyError(f"a run was killed each time, most likely as {OUT_OF_MEMORY}") from error
     except CancelledError as error:
         raise StudyError(

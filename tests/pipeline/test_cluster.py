@@ -2,10 +2,12 @@
 
 import json
 import shutil
+import signal
 import socket
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from functools import partial
 from types import SimpleNamespace
@@ -41,7 +43,7 @@ def wait_for(condition):
 
 @pytest.fixture(scope="module")
 def dask(finished, tmp_path_factory):
-    """One test kills the first worker, and the others do with either."""
+    """The first test kills a worker, and the last the scheduler."""
     folder = tmp_path_factory.mktemp("dask")
     file = folder / "scheduler.json"
     with ExitStack() as stack:
@@ -54,11 +56,11 @@ def dask(finished, tmp_path_factory):
             stack.callback(process.kill)
             return psutil.Process(process.pid)
 
-        start("scheduler", "--port=0", f"--scheduler-file={file}")
+        head = start("scheduler", "--port=0", f"--scheduler-file={file}")
         wait_for(lambda: file.exists() and file.read_text().endswith("}"))
         address = json.loads(file.read_text())["address"]
         workers = [start("worker", address, "--nthreads=1", "--no-nanny") for _ in range(2)]
-        yield SimpleNamespace(address=address, workers=workers)
+        yield SimpleNamespace(address=address, scheduler=head, workers=workers)
 
 
 @pytest.fixture
@@ -143,3 +145,20 @@ def test_the_jobs_take_the_hardware_of_the_workers(inside):
     jobs = ReportJob.read(), ArmJob.read("baseline"), ArmJob.read("candidate")
     assert [job.hardware for job in jobs] == [card] * 3
     assert (inside / "data/settings/fit.json").read_bytes() == fit
+
+
+def test_a_lost_scheduler_is_one_line_and_ends_the_runs(inside, dask, capfd):
+    def busy():
+        return [child for each in dask.workers if each.is_running() for child in each.children()]
+
+    with ThreadPoolExecutor() as pool:
+        endless = [Task(signal.pause)]
+        remote = Cluster(dask.address, CPU)
+        vars(remote)["_maker"] = cluster._describe(CPU)  # Spares starting a process to ask.
+        sent = pool.submit(remote.run, "runs", endless)
+        wait_for(busy)
+        dask.scheduler.kill()
+        with pytest.raises(StudyError, match="lost the scheduler"):
+            sent.result(120)
+    wait_for(lambda: not busy())
+    assert "Traceback" not in capfd.readouterr().err
