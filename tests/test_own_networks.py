@@ -23,9 +23,10 @@ from diffusion.study.checks import check_study
 from diffusion.study.params import Study, read_params
 from diffusion.study.planning import _uses_plugins
 from diffusion.study.report.series import flat_settings
+from diffusion.study.report.setup import _recipe
 from diffusion.training import Trainer
 from diffusion.training.optimizers import make_optimizers
-from tests.helpers import ROOT, TINY_NETWORK
+from tests.helpers import ROOT, TINY_NETWORK, code_blocks
 
 pytest.importorskip("diffusers")
 
@@ -134,10 +135,14 @@ def test_the_shipped_keys_shape_a_diffusers_unet_until_it_has_a_config(capsys):
     assert shape(shipped(style)) == shape(shipped(arm=style)) == ([24, 48], 1, "DownBlock2D")
     assert shape(shipped(arm=style | own)) == ([8, 16], 2, "AttnDownBlock2D")
     assert shipped(style | own, {"style": "lean"}).arm("mine") == shipped().arm("mine")
+    recipe = _recipe(shipped(style | {"told": "auto"}).arm("mine"), 1)
+    assert recipe["Network"].startswith("diffusers U-Net of widths [24, 48], told the step")
     assert "network.widths" not in flat_settings(shipped(style | own).arm("mine"))
 
     check_study(shipped(style))
-    assert "export will refuse mine: " in capsys.readouterr().err
+    assert "mine: cannot be exported" in capsys.readouterr().err
+    check_study(shipped(style, target="v", train={"optimizer": "adamw"}))
+    assert "mine: train.lr 0.01 is too high" in capsys.readouterr().err
     check_study(shipped(style, target="v"))
     assert not capsys.readouterr().err
 
@@ -148,6 +153,15 @@ def test_a_plugin_gets_the_shipped_keys_that_it_names_unless_it_is_an_arms_own()
 
     style = {"style": "awkward"}
     assert (patch(shipped(style)), patch(shipped(arm=style))) == (2, 1)
+
+
+def test_the_documented_plugin_learns(mnist, cpu):
+    exec(code_blocks("docs/own-network.md", "python")[0], {"__name__": "plugins.plain"})
+    model = build_model(shipped({"style": "plain", "width": 8}).arm("mine").model, 7, 1)
+    settings, images = TrainSettings(steps=60, batch_size=16), mnist.train_images[:500, ::4, ::4]
+    data = [torch.tensor(images)]
+    losses = Trainer(model.network, model.objective(settings), data, settings, 0, cpu).fit()
+    assert losses[-10:].mean() < losses[:5].mean() / 2
 
 
 def test_a_plugin_is_known_by_its_files_and_a_diffusers_unet_by_its_trial():
