@@ -25,7 +25,8 @@ def relay(errand: bytes, folder: str, shared: list[str], variables: dict[str, st
     for file in map(Path, shared):
         if not file.exists():
             return host | {"error": f"{file.parent} is not there; use a shared filesystem"}
-    key, said, output = worker.get_current_task(), {}, ""
+    said: dict[str, Any] = {}
+    key, output = worker.get_current_task(), ""
     task = worker.state.tasks[key]
     with subprocess.Popen(
         [sys.executable, "-m", "stages.errand"],

@@ -62,8 +62,11 @@ def _connected(address: str) -> Iterator[Any]:
         logging.getLogger(logger).setLevel(logging.CRITICAL)
     warnings.simplefilter("ignore", VersionMismatchWarning)  # Errands check those that matter.
     try:
-        # Dask would go on trying a closed port until its time was up.
-        socket.create_connection(_host_and_port(address), _SECONDS_TO_CONNECT).close()
+        # Dask would go on trying a closed port, and wait for ever on a silent one, as its
+        # dashboard's is. A scheduler speaks first, unless TLS must.
+        with socket.create_connection(_host_and_port(address), _SECONDS_TO_CONNECT) as probe:
+            if not address.startswith("tls://"):
+                probe.recv(1)
         client = Client(address, timeout=_SECONDS_TO_CONNECT)
     except (OSError, TypeError) as error:  # The second is for `tls://` without certificates.
         raise StudyError(

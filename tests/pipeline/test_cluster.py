@@ -107,6 +107,13 @@ def test_an_unreachable_scheduler_is_one_line(study, closed_port):
     assert output.count("\n") == 1 and f"no Dask scheduler answers at {closed_port}" in output
 
 
+def test_a_port_that_is_not_a_schedulers_is_refused(monkeypatch):
+    monkeypatch.setattr(scheduler, "_SECONDS_TO_CONNECT", 0.05)
+    silent = socket.create_server(("127.0.0.1", 0))
+    with silent, pytest.raises(StudyError, match="no Dask scheduler answers"):
+        Cluster(f"127.0.0.1:{silent.getsockname()[1]}", CPU).hardware()
+
+
 @pytest.mark.parametrize("address", ["", "127.0.0.1", "127.0.0.1:port", "http://127.0.0.1:1"])
 def test_a_malformed_address_is_refused(address):
     with pytest.raises(StudyError, match="is not an address like"):
