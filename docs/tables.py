@@ -135,6 +135,20 @@ def copying() -> str:
     return table(["Training images", "`train.max_epochs`", "Steps", "Copied"], rows)
 
 
+def photographs() -> str:
+    found = _benchmark("photographs")
+    rows = [
+        [
+            name.capitalize(),
+            *(", ".join(f"{x:.1f}" for x in seeds) for seeds in distances.values()),
+            f"{1000 * found['step_seconds'][name]:.0f}",
+        ]
+        for name, distances in found["distances"].items()
+    ]
+    rows.append(["Real images", f"{found['floor']:.1f}", "", ""])
+    return table(["Recipe", "By the solver, for each seed", "By the full loop", "ms a step"], rows)
+
+
 def peak(*names: str) -> str:
     rows = []
     for name in names:
@@ -159,7 +173,7 @@ def kills() -> str:
 
 def refreshed(text: str) -> str:
     tables = report, speedups, runs, against_release, seeds, examination, copying, peak, wide, kills
-    makers: dict[str, Any] = {maker.__name__: maker for maker in tables}
+    makers: dict[str, Any] = {maker.__name__: maker for maker in (*tables, photographs)}
 
     def rewritten(match: re.Match[str]) -> str:
         name, *arguments = match[1].split()

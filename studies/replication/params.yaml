@@ -28,3 +28,4 @@ train:
   ema_warmup: false
 sample: {n: 256}
 features: {judges: [published, pooled, conv]}
+compute: {precision: float32}
