@@ -178,7 +178,7 @@ def _add_inputs(parser: ArgumentParser) -> None:
         type=Path,
         nargs="+",
         metavar="IMAGE",
-        help="files or folders; each image is cropped and scaled to the model's size",
+        help="files or folders; each image comes back at its own size",
     )
     _add_range(parser)
 
