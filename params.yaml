@@ -6,7 +6,7 @@ shift: 0
 seeds: [0, 1, 2, 3, 4, 5]
 equivalent_within: 0.1  # a gap under this share does not matter
 
-# An arm may override T, schedule, shift, target, network, forward_process, train, sample and score.
+# An arm may override any key but seeds, equivalent_within, against, data, features and compute.
 arms:
   baseline: {schedule: linear, shift: 0}
   candidate: {}

@@ -14,6 +14,8 @@ from diffusion.sampling import SAMPLERS, generate, make_grid, sample
 from diffusion.schedules import Level, make_schedule
 from diffusion.settings import ModelSettings, SampleSettings, TrainSettings
 from diffusion.sources import Samples
+from diffusion.study.behaviour import STEPS, observe
+from diffusion.study.params import Study
 from diffusion.training import Trainer
 from tests.helpers import TINY_NETWORK, gaussian_denoiser, tiny_model
 
@@ -86,9 +88,10 @@ def test_a_model_draws_the_class_that_is_asked_for(trained):
 
 
 def test_samples_follow_the_class_shares_and_name_their_classes(trained, tmp_path):
-    generate(trained, SampleSettings(n=100, sampler="fast")).save(tmp_path / "samples.npz")
+    generate(trained, SampleSettings(n=400, sampler="fast")).save(tmp_path / "samples.npz")
     samples = Samples.load(tmp_path / "samples.npz")
-    assert np.bincount(samples.labels, minlength=3) == pytest.approx([75, 25, 0], abs=2)
+    assert np.bincount(samples.labels, minlength=3) == pytest.approx([300, 100, 0], abs=30)
+    assert samples.labels.max() == 1
     assert ((samples.images.mean((1, 2, 3)) > 125) == samples.labels).mean() > 0.95
 
 
@@ -131,3 +134,21 @@ def test_what_cannot_be_asked_for_is_refused(trained):
         tiny_model(condition="labels")
     with pytest.raises(StudyError, match="a label for each"):
         trained.objective(TrainSettings()).prepare([shades()[0]], TrainSettings())
+
+
+def test_arms_that_differ_in_guidance_alone_share_a_training_on_any_data():
+    arms = {"plain": {}, "guided": {"sample": {"guidance": 2}}}
+    data, judges = {"name": "cifar10"}, {"judges": ["random"]}
+    seen = observe(Study(seeds=[0], arms=arms, condition="labels", data=data, features=judges))
+    assert all(seen["plain"][key] == seen["guided"][key] for key in STEPS["train"])
+    assert seen["plain"]["samples"] != seen["guided"]["samples"]
+
+
+def test_further_training_on_one_class_keeps_the_others():
+    model, (images, labels) = (
+        build_model(ModelSettings(condition="labels"), 8, 1, classes="ab"),
+        shades(),
+    )
+    for each in (labels, 0 * labels):
+        model.objective(TrainSettings()).prepare([images, each], TrainSettings())
+    assert model.classes.shares.tolist() == [0.875, 0.125]

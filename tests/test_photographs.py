@@ -1,15 +1,22 @@
 """The linear denoiser, and the defaults that follow the data."""
 
+from dataclasses import replace
+
+import numpy as np
 import pytest
 import torch
 from scipy.fft import idctn
 
 from diffusion.gaussian import Spectrum
 from diffusion.gaussian.spectrum import are_photographs
+from diffusion.metrics import copied_share
 from diffusion.models import load_model, save_model
 from diffusion.schedules import Level
 from diffusion.settings import TrainSettings
 from diffusion.sources.pixels import to_unit_range
+from diffusion.study.record import Record
+from diffusion.study.report.markdown import write_report
+from diffusion.study.report.results import Results
 from diffusion.training import Trainer
 from tests.helpers import ROOT, tiny_model
 
@@ -85,3 +92,19 @@ def test_flips_mirror_half_of_a_batch_and_leave_its_noise():
     assert torch.equal(flipped[::2], plain[::2]) and torch.equal(flipped[1::2], plain[1::2].flip(3))
     signal = log_snr.sigmoid().sqrt().view(-1, 1, 1, 1)
     torch.testing.assert_close(noisy - signal * plain, noisy_flipped - signal * flipped)
+
+
+def test_a_mirrored_copy_counts_once(mnist):
+    few = replace(
+        mnist, train_images=mnist.train_images[:2000], held_out_images=mnist.held_out_images[:500]
+    )
+    images = np.concatenate([few.train_images[:100, :, ::-1], mnist.held_out_images[500:700]])
+    assert copied_share(images, few) < 0.05
+    assert copied_share(images, few, mirrored=True) == pytest.approx(1 / 3, abs=0.05)
+
+
+def test_the_report_gives_the_settings_that_photographs_were_trained_with():
+    record = Record.load(ROOT / "metrics/record.json").model_copy(update={"photographs": True})
+    arm = Results(record).arms["baseline"]
+    assert arm.linear_denoiser is True and arm.train.weighting["bias"] > 0
+    assert "over a linear denoiser" in write_report(Results(record), ())

@@ -34,18 +34,22 @@ class NearestPairs(NamedTuple):
     is_copy: list[bool]
 
 
-def calibrate_copying(dataset: Dataset, levels: int | None = None) -> float:
+def calibrate_copying(dataset: Dataset, levels: int | None = None, mirrored: bool = False) -> float:
     """The share of held-out images that pass for copies. It serves every run on this dataset."""
     fresh = quantised(_checked(dataset.held_out_images), levels)
-    return _flagged(_matches(fresh, dataset, levels)[0])
+    return _flagged(fresh, dataset, levels, mirrored)
 
 
 def copied_share(
-    images: Images, dataset: Dataset, calibration: float | None = None, levels: int | None = None
+    images: Images,
+    dataset: Dataset,
+    calibration: float | None = None,
+    levels: int | None = None,
+    mirrored: bool = False,
 ) -> float:
-    """About 0 for fresh real images, and 1 for copies of training images."""
-    chance = calibrate_copying(dataset, levels) if calibration is None else calibration
-    flagged = _flagged(_matches(_checked(images), dataset, levels)[0])
+    """About 0 for fresh real images, and 1 for copies of training images, or `mirrored` ones."""
+    chance = calibrate_copying(dataset, levels, mirrored) if calibration is None else calibration
+    flagged = _flagged(_checked(images), dataset, levels, mirrored)
     return (flagged - chance) / (1 - chance) if flagged > chance else 0.0
 
 
@@ -64,7 +68,10 @@ def _checked(images: Images) -> Images:
     return images.take(order[:MOST_CHECKED].sort().values.numpy(), axis=0)
 
 
-def _flagged(ratios: Tensor) -> float:
+def _flagged(images: Images, dataset: Dataset, levels: int | None, mirrored: bool) -> float:
+    ratios = _matches(images, dataset, levels)[0]
+    if mirrored:
+        ratios = ratios.minimum(_matches(images[:, :, ::-1].copy(), dataset, levels)[0])
     return int((ratios < COPY_RATIO).sum()) / max(int(ratios.isfinite().sum()), 1)
 
 

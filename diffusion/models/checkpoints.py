@@ -11,7 +11,7 @@ from diffusion.core.errors import StudyError
 from diffusion.core.registry import split_choice
 from diffusion.core.tensor_files import TensorFormat, copy_into
 from diffusion.gaussian import Bend, Spectrum
-from diffusion.models.image_models import GaussianModel, ImageModel, build_model
+from diffusion.models.image_models import GaussianModel, ImageModel, build_model, uncompiled
 from diffusion.networks import UNet
 from diffusion.schedules import TableSchedule
 from diffusion.settings import ModelSettings, validated
@@ -25,7 +25,7 @@ _SPECTRUM = "linear denoiser/"
 
 def save_model(model: ImageModel, path: Path | str) -> None:
     """Refuses a model that `load_model` could not build again."""
-    network = getattr(model.network, "_orig_mod", model.network)  # Inside `torch.compile`.
+    network = uncompiled(model.network)
     tensors, settings = dict(network.state_dict()), model.settings
     # The U-Net may have been replaced by one of another shape.
     unet = next((part for part in network.modules() if isinstance(part, UNet)), None)
@@ -39,6 +39,7 @@ def save_model(model: ImageModel, path: Path | str) -> None:
     details["model"] = settings.model_dump()
     if isinstance(model, GaussianModel):
         details["bend"] = model.bend._asdict()
+        details["is_new"] = model.is_new
         if model.spectrum:
             tensors |= {_SPECTRUM + name: part for name, part in model.spectrum.tensors().items()}
     if model.classes:
@@ -50,7 +51,7 @@ def save_model(model: ImageModel, path: Path | str) -> None:
         if ours[part] != theirs[part]:
             raise StudyError(
                 f"cannot save {path}: model.{part} is not one that settings describe, so it could "
-                "not be loaded; save model.network.state_dict() yourself"
+                "not be loaded; save model.network.state_dict() and any model.spectrum yourself"
             )
     CHECKPOINT.save(Path(path), tensors, details)
 
@@ -62,7 +63,8 @@ def load_model(path: Path | str) -> ImageModel:
     if isinstance(model, GaussianModel):
         names = [name for name in tensors if name.startswith(_SPECTRUM)]
         parts = {name.removeprefix(_SPECTRUM): tensors.pop(name) for name in names}
-        model.spectrum, model.is_new = Spectrum(**parts) if parts else None, False
+        model.spectrum = Spectrum(**parts) if parts else None
+        model.is_new = details.get("is_new", False)
     copy_into(model.network.state_dict(), tensors, path)
     return model
 

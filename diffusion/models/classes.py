@@ -1,6 +1,5 @@
 """The classes of a conditional model: the data's labels, or clusters found without any."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
@@ -15,7 +14,6 @@ from diffusion.training.likeness import clusters, principal_components
 MOST_CLUSTERS = 128
 _IMAGES_PER_CLUSTER = 100
 """With fewer, a cluster would all but name its images, and the model would copy them."""
-_GOLDEN = (math.sqrt(5) - 1) / 2
 
 
 @dataclass
@@ -43,18 +41,19 @@ class Classes:
         """The label that stands for any class."""
         return len(self.names)
 
-    def learn_shares(self, labels: Tensor) -> None:
+    def learn_shares(self, labels: Tensor, is_new: bool) -> None:
+        """A model that is trained further has not forgotten its earlier classes."""
         if labels.is_floating_point() or labels.min() < 0 or labels.max() >= len(self.names):
             raise StudyError(f"labels must be whole numbers from 0 to {len(self.names) - 1}")
-        self.shares = labels.cpu().bincount(minlength=len(self.names)).double() / len(labels)
+        shares = labels.cpu().bincount(minlength=len(self.names)).double() / len(labels)
+        self.shares = shares if is_new else (self.shares + shares) / 2
 
     def draw(self, count: int, seed: int) -> Tensor:
         """A label for each sample, from the seed and its index alone.
 
-        Strides of the golden ratio keep any run of samples close to the data's shares.
+        They are independent. Exact shares would score better than real images drawn at random do.
         """
-        start = torch.rand((), dtype=torch.float64, generator=seeded_generator(seed, "classes"))
-        places = (start + torch.arange(count, dtype=torch.float64) * _GOLDEN) % 1
+        places = torch.rand(count, dtype=torch.float64, generator=seeded_generator(seed, "classes"))
         ends = self.shares.cumsum(0)
         return torch.searchsorted(ends / ends[-1], places, right=True)
 

@@ -67,6 +67,11 @@ class _Model:
         return torch.full((count,), self.classes.label_of(label))
 
 
+def uncompiled(network: nn.Module) -> nn.Module:
+    """What `torch.compile` was given, if this came from it."""
+    return getattr(network, "_orig_mod", network)
+
+
 def _flipped(images: Tensor, settings: TrainSettings) -> Tensor:
     """Mirror every second image. That draws no random number, so arms still share their noise."""
     if not settings.flip:
@@ -106,7 +111,8 @@ class GaussianModel(_Model):
             spectrum = self.spectrum and self.spectrum.to(images.device)
             inner = GaussianObjective(self.schedule, target, weighting, self.bend, spectrum)
             recipe = recipe.for_photographs() if photographs else recipe
-            return [images, *self._training_labels(*data)], recipe
+            labels, self.is_new = self._training_labels(*data), False
+            return [images, *labels], recipe
 
         def corrupt(images: Tensor, *labels: Tensor) -> tuple[Tensor, ...]:
             batch = inner.corrupt(to_unit_range(_flipped(images, settings)))
@@ -123,10 +129,9 @@ class GaussianModel(_Model):
         wanted = self.settings.linear_denoiser
         if wanted == "auto":
             # Anyone else's network is studied as it is, and stays fit to be exported.
-            wanted = photographs and isinstance(self.network, UNet)
+            wanted = photographs and isinstance(uncompiled(self.network), UNet)
         if self.is_new and wanted:
             self.spectrum = Spectrum.of(images)
-        self.is_new = False
 
     def _training_labels(self, images: Tensor, labels: Tensor | None = None) -> list[Tensor]:
         if not self.classes:
@@ -135,7 +140,7 @@ class GaussianModel(_Model):
             labels = cluster_labels(images)
         if labels is None or labels.shape != images.shape[:1]:
             raise StudyError("condition: labels trains on [images, labels], with a label for each")
-        self.classes.learn_shares(labels)
+        self.classes.learn_shares(labels, self.is_new)
         return [labels.long()]
 
     def denoiser(self, hardware: Hardware | None = None) -> Denoiser:

@@ -171,6 +171,15 @@ class Arm(ModelSettings):
     sample: SampleSettings = SampleSettings()
     score: ScoreSettings = ScoreSettings()
 
+    def for_photographs(self) -> Self:
+        """With what follows the data spelled out, as training on photographs settles it."""
+        if self.levels:
+            return self
+        changes: dict[str, object] = {"train": self.train.for_photographs()}
+        if self.linear_denoiser == "auto":
+            changes["linear_denoiser"] = self.network.style in BUILT_IN
+        return self.model_copy(update=changes)
+
     @property
     def model(self) -> ModelSettings:
         return ModelSettings(**{key: getattr(self, key) for key in ModelSettings.model_fields})

@@ -25,7 +25,14 @@ from diffusion.metrics.sample_scores import score_samples
 from diffusion.models import ImageModel, build_model
 from diffusion.sampling import SAMPLERS, generate, make_grid
 from diffusion.schedules import FITTED, Schedule
-from diffusion.settings import AnyNetwork, Arm, FeatureSettings, ForeignSettings, NetworkSettings
+from diffusion.settings import (
+    AnyNetwork,
+    Arm,
+    FeatureSettings,
+    ForeignSettings,
+    NetworkSettings,
+    SampleSettings,
+)
 from diffusion.settings.network import DIFFUSERS
 from diffusion.sources import Dataset
 from diffusion.study.fits import as_pilot, as_run
@@ -124,7 +131,8 @@ def _observe_all(arm: Arm, data: str) -> dict[str, list[float]]:
     seen = _observe_arm(as_run(_as_on_digits(arm))) | _observe_pilots(_as_on_digits(arm))
     if data in ("mnist", "fashion-mnist") or arm.levels:
         return seen
-    found = _observe_arm(as_run(arm))
+    # Arms that differ only in their sampling must go on sharing a training.
+    found = _observe_arm(as_run(arm).model_copy(update={"sample": SampleSettings()}))
     return seen | {PHOTOGRAPHS: _sketch([found["weights"], found.get("samples", found["weights"])])}
 
 

@@ -8,6 +8,7 @@ import numpy as np
 import torch
 
 from diffusion.core.errors import StudyError
+from diffusion.gaussian.spectrum import are_photographs
 from diffusion.schedules import STATIC, Schedule, make_keep_schedule
 from diffusion.schedules.export import training_lines
 from diffusion.settings import Arm
@@ -36,11 +37,13 @@ def gather_record(job: ReportJob) -> Record:
         | {"loss": _loss([Run(arm, seed) for seed in study.seeds])}
         for arm in study.arms
     }
+    dataset = Dataset.load(layout.DATASET)
     return Record(
         study=study,
         hardware=job.hardware,
         behaviour=job.behaviour,
-        reading=Dataset.load(layout.DATASET).reading,
+        reading=dataset.reading,
+        photographs=are_photographs(torch.from_numpy(dataset.train_images)),
         judges=rounded(read_outcomes(study.features)),
         fits=rounded(fits),
         curves=rounded(curves),

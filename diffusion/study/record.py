@@ -39,6 +39,7 @@ class Record(Section):
     hardware: dict[str, str] = Field(default_factory=dict)
     behaviour: Behaviour = Field(default_factory=dict)
     reading: tuple[str, ...] = ()
+    photographs: bool = False
     judges: dict[str, dict[str, Any]] = Field(default_factory=dict)
     fits: dict[str, dict[str, Any]] = Field(default_factory=dict)
     curves: dict[str, dict[str, Any]] = Field(default_factory=dict)

@@ -44,8 +44,8 @@ def study_scorer(label: str, device: torch.device) -> Scorer:
 
 
 @cache
-def _chance_of_copying(levels: int | None) -> float:
-    return calibrate_copying(study_dataset(), levels)
+def _chance_of_copying(levels: int | None, mirrored: bool) -> float:
+    return calibrate_copying(study_dataset(), levels, mirrored)
 
 
 def untrained(arm: Arm, seed: int) -> ImageModel:
@@ -89,9 +89,8 @@ def sample(job: ArmJob, run: Run, hardware: Hardware, folder: Path) -> None:
 
 def _copied(images: Images, arm: Arm) -> float:
     """A model that was trained on mirror images can copy those too."""
-    views = [images, images[:, :, ::-1]] if arm.train.flip else [images]
-    chance = _chance_of_copying(arm.levels)
-    return min(1, sum(copied_share(each, study_dataset(), chance, arm.levels) for each in views))
+    kinds = arm.levels, arm.train.flip
+    return copied_share(images, study_dataset(), _chance_of_copying(*kinds), *kinds)
 
 
 def score(job: ArmJob, run: Run, hardware: Hardware, folder: Path) -> None:

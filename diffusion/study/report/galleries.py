@@ -63,7 +63,8 @@ def _by_class(rows: dict[str, Images], names: dict[str, Images]) -> Figure:
     figure = _gallery("Samples of each class that was asked for", panels, 3, 3.6)
     for axes, label in zip(figure.axes, panels, strict=True):
         centres = (np.arange(len(rows[label])) + 0.5) * len(panels[label]) / len(rows[label])
-        axes.set_yticks(centres, drawable_names(names[label].tolist()), size=7)
+        short = [name[:21] + "…" if len(name) > 22 else name for name in names[label].tolist()]
+        axes.set_yticks(centres, drawable_names(short), size=7)
     return figure
 
 

@@ -21,9 +21,12 @@ class Results:
 
     @cached_property
     def arms(self) -> dict[str, Arm]:
-        """Each arm's settings. Samples from another program have none."""
+        """Each arm's settings, as they were for this data. Samples from another program have none."""
         study = self.record.study
-        return {name: study.arm(name) for name in study.arms} if study else {}
+        arms = {name: study.arm(name) for name in study.arms} if study else {}
+        if self.record.photographs:
+            return {name: arm.for_photographs() for name, arm in arms.items()}
+        return arms
 
     @property
     def margin(self) -> float:

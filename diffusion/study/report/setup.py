@@ -50,10 +50,13 @@ def _recipe(arm: Arm, trained: int) -> dict[str, str]:
     sampler, steps = arm.sample.solver(arm.T)
     shift = f", shifted {arm.shift:+g}" if arm.shift else ""
     process = f"{arm.forward_process.name} tokens" if arm.levels else f"target {arm.target}"
+    process += ", over a linear denoiser" if arm.linear_denoiser is True else ""
+    process += f", told the {arm.condition}" if arm.condition != "none" else ""
+    flips = ", half of them mirrored" if train.flip else ""
     return {
         "Noise": f"{in_words(arm.schedule)}{shift}, T = {arm.T:,}",
         "Network": f"{_network(arm.network)}, {process}",
-        "Budget": f"{trained:,} steps of {train.batch_size} images, with {train.optimizer}",
+        "Budget": f"{trained:,} steps of {train.batch_size} images{flips}, with {train.optimizer}",
         "Sampler": f"{arm.sample.n:,} samples a run, in {steps or arm.T:,} steps"
         + ("" if arm.levels else f" of {sampler}"),
     }
