@@ -21,7 +21,7 @@ class Results:
 
     @cached_property
     def arms(self) -> dict[str, Arm]:
-        """Each arm's settings, as they were for this data. Samples from another program have none."""
+        """Each arm's settings on this data. Samples from another program have none."""
         study = self.record.study
         arms = {name: study.arm(name) for name in study.arms} if study else {}
         if self.record.photographs:
