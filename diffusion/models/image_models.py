@@ -10,7 +10,6 @@ from torch import Tensor, nn
 from diffusion.core.errors import StudyError
 from diffusion.core.hardware import Hardware, choose_hardware
 from diffusion.core.randomness import seeded
-from diffusion.core.registry import Choice
 from diffusion.core.shapes import Size, as_size, sides
 from diffusion.gaussian import BEND, Denoiser, GaussianObjective, Spectrum, footprint_of
 from diffusion.gaussian.spectrum import are_photographs
@@ -24,9 +23,7 @@ from diffusion.sources import Images
 from diffusion.sources.pixels import from_levels, images_per_batch, to_levels, to_unit_range
 from diffusion.tokens import TokenObjective
 from diffusion.training import Objective
-
-PHOTOGRAPHS_WEIGHTING: Choice = {"name": "sigmoid", "bias": 3.0}
-"""A photograph's texture is settled under fainter noise than a digit's shape."""
+from diffusion.training.trainer import Prepared
 
 
 @dataclass
@@ -70,6 +67,11 @@ class _Model:
         return torch.full((count,), self.classes.label_of(label))
 
 
+def uncompiled(network: nn.Module) -> nn.Module:
+    """What `torch.compile` was given, if this came from it."""
+    return getattr(network, "_orig_mod", network)
+
+
 def _flipped(images: Tensor, settings: TrainSettings) -> Tensor:
     """Mirror every second image. That draws no random number, so arms still share their noise."""
     if not settings.flip:
@@ -101,15 +103,16 @@ class GaussianModel(_Model):
         target = self.settings.target
         inner = GaussianObjective(self.schedule, target, settings.weighting, self.bend)
 
-        def prepare(data: list[Tensor]) -> list[Tensor]:
+        def prepare(data: list[Tensor], recipe: TrainSettings) -> Prepared:
             nonlocal inner
             photographs = are_photographs(images := data[0])
             self._settle_spectrum(images, photographs)
-            follows_data = photographs and settings.weighting == "sigmoid"
-            weighting = PHOTOGRAPHS_WEIGHTING if follows_data else settings.weighting
+            weighting = (settings.for_photographs() if photographs else settings).weighting
             spectrum = self.spectrum and self.spectrum.to(images.device)
             inner = GaussianObjective(self.schedule, target, weighting, self.bend, spectrum)
-            return [images, *self._training_labels(*data)]
+            recipe = recipe.for_photographs() if photographs else recipe
+            labels, self.is_new = self._training_labels(*data), False
+            return [images, *labels], recipe
 
         def corrupt(images: Tensor, *labels: Tensor) -> tuple[Tensor, ...]:
             batch = inner.corrupt(to_unit_range(_flipped(images, settings)))
@@ -126,10 +129,9 @@ class GaussianModel(_Model):
         wanted = self.settings.linear_denoiser
         if wanted == "auto":
             # Anyone else's network is studied as it is, and stays fit to be exported.
-            wanted = photographs and isinstance(self.network, UNet)
+            wanted = photographs and isinstance(uncompiled(self.network), UNet)
         if self.is_new and wanted:
             self.spectrum = Spectrum.of(images)
-        self.is_new = False
 
     def _training_labels(self, images: Tensor, labels: Tensor | None = None) -> list[Tensor]:
         if not self.classes:
@@ -138,7 +140,7 @@ class GaussianModel(_Model):
             labels = cluster_labels(images)
         if labels is None or labels.shape != images.shape[:1]:
             raise StudyError("condition: labels trains on [images, labels], with a label for each")
-        self.classes.learn_shares(labels)
+        self.classes.learn_shares(labels, self.is_new)
         return [labels.long()]
 
     def denoiser(self, hardware: Hardware | None = None) -> Denoiser:

@@ -25,7 +25,14 @@ from diffusion.metrics.sample_scores import score_samples
 from diffusion.models import ImageModel, build_model
 from diffusion.sampling import SAMPLERS, generate, make_grid
 from diffusion.schedules import FITTED, Schedule
-from diffusion.settings import AnyNetwork, Arm, FeatureSettings, ForeignSettings, NetworkSettings
+from diffusion.settings import (
+    AnyNetwork,
+    Arm,
+    FeatureSettings,
+    ForeignSettings,
+    NetworkSettings,
+    SampleSettings,
+)
 from diffusion.settings.network import DIFFUSERS
 from diffusion.sources import Dataset
 from diffusion.study.fits import as_pilot, as_run
@@ -95,7 +102,7 @@ def _in_miniature(arm: Arm) -> Arm:
 
 
 def _small_built_in(network: NetworkSettings) -> NetworkSettings:
-    narrow = {"widths": (8, 16)[: len(network.widths)], "groups": min(network.groups, 2)}
+    narrow = {"widths": (8, 16)[: network.levels], "groups": min(network.groups, 2)}
     narrow |= {"blocks": 1, "dense": min(network.dense, 8), "embedding": min(network.embedding, 64)}
     small = network.model_copy(update=narrow)
     attention = tuple(small.map_sizes(_SIZE)[-1:]) if network.attention else ()
@@ -124,7 +131,8 @@ def _observe_all(arm: Arm, data: str) -> dict[str, list[float]]:
     seen = _observe_arm(as_run(_as_on_digits(arm))) | _observe_pilots(_as_on_digits(arm))
     if data in ("mnist", "fashion-mnist") or arm.levels:
         return seen
-    found = _observe_arm(as_run(arm))
+    # Arms that differ only in their sampling must go on sharing a training.
+    found = _observe_arm(as_run(arm).model_copy(update={"sample": SampleSettings()}))
     return seen | {PHOTOGRAPHS: _sketch([found["weights"], found.get("samples", found["weights"])])}
 
 
@@ -132,7 +140,8 @@ def _as_on_digits(arm: Arm) -> Arm:
     """The made-up images pass for photographs, so what would follow the data is spelled out."""
     weighting = arm.train.weighting
     spelled = {"name": split_choice(weighting)[0], **weighting_options(weighting)}
-    train = arm.train.model_copy(update={"weighting": spelled})
+    power = 2.0 if arm.train.cooldown_power == "auto" else arm.train.cooldown_power
+    train = arm.train.model_copy(update={"weighting": spelled, "cooldown_power": power})
     return arm.model_copy(update={"train": train, "linear_denoiser": arm.linear_denoiser is True})
 
 

@@ -50,10 +50,13 @@ def _recipe(arm: Arm, trained: int) -> dict[str, str]:
     sampler, steps = arm.sample.solver(arm.T)
     shift = f", shifted {arm.shift:+g}" if arm.shift else ""
     process = f"{arm.forward_process.name} tokens" if arm.levels else f"target {arm.target}"
+    process += ", over a linear denoiser" if arm.linear_denoiser is True else ""
+    process += f", told the {arm.condition}" if arm.condition != "none" else ""
+    flips = ", half of them mirrored" if train.flip else ""
     return {
         "Noise": f"{in_words(arm.schedule)}{shift}, T = {arm.T:,}",
         "Network": f"{_network(arm.network)}, {process}",
-        "Budget": f"{trained:,} steps of {train.batch_size} images, with {train.optimizer}",
+        "Budget": f"{trained:,} steps of {train.batch_size} images{flips}, with {train.optimizer}",
         "Sampler": f"{arm.sample.n:,} samples a run, in {steps or arm.T:,} steps"
         + ("" if arm.levels else f" of {sampler}"),
     }
@@ -62,7 +65,9 @@ def _recipe(arm: Arm, trained: int) -> dict[str, str]:
 def _network(network: AnyNetwork) -> str:
     told = ", told the step" if network.is_told_step else ""
     if isinstance(network, NetworkSettings):
-        return f"{network.style} U-Net of widths {list(network.widths)}{told}"
+        grey, colour = (list(network.widths_for(channels)) for channels in (1, 3))
+        widths = grey if grey == colour else f"{grey} in grey or {colour} in colour"
+        return f"{network.style} U-Net of widths {widths}{told}"
     if network.style == DIFFUSERS:
         return f"diffusers U-Net of widths {network.options['block_out_channels']}{told}"
     # The record does not say which of the built-in styles' keys a plugin reads.
