@@ -1,4 +1,4 @@
-PYTHON ?= python3
+PYTHON ?= $(shell command -v python$$(cat .python-version) || echo python3)
 STUDIES ?= $(patsubst studies/%/params.yaml,%,$(wildcard studies/*/params.yaml))
 # DVC starts each stage with `python`, which must be the venv's.
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
@@ -25,11 +25,11 @@ bench: $(READY)
 	$(BIN)/python -m benchmarks.race
 	$(BIN)/python -m benchmarks.whole_study
 
-NEW_ENOUGH := import sys; sys.exit(sys.version_info < (3, 11) and \
-	"error: %s is older than Python 3.11; try make PYTHON=python3.12" % sys.executable)
+NEW_ENOUGH := import sys; sys.exit(sys.version_info < (3, 14) and \
+	"error: %s is older than Python 3.14; try make PYTHON=python3.15" % sys.executable)
 
 # A venv that an earlier attempt left without pip, or with too old a Python, is made again.
-$(READY): pyproject.toml constraints.txt
+$(READY): pyproject.toml constraints.txt .python-version
 	@{ $(BIN)/python -c '$(NEW_ENOUGH)' && $(BIN)/pip --version; } >/dev/null 2>&1 || { \
 		rm -rf .venv && $(PYTHON) -c '$(NEW_ENOUGH)' && $(PYTHON) -m venv .venv; }
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[dev]"

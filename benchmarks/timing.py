@@ -7,7 +7,6 @@ import time
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from statistics import median
-from typing import TypeVar
 
 import torch
 
@@ -16,11 +15,8 @@ from diffusion.core.hardware import Hardware
 RESULTS = Path(__file__).parent / "results"
 _ROUNDS = 7
 
-_Result = TypeVar("_Result")
-_Name = TypeVar("_Name")
 
-
-def timed(work: Callable[[], _Result]) -> tuple[_Result, float]:
+def timed[Result](work: Callable[[], Result]) -> tuple[Result, float]:
     start = time.perf_counter()
     result = work()
     if torch.accelerator.is_available():
@@ -33,12 +29,12 @@ def best_time(work: Callable[[], object], repeats: int) -> float:
     return min(timed(work)[1] for _ in range(repeats))
 
 
-def timed_rounds(jobs: Mapping[_Name, Callable[[], object]]) -> list[dict[_Name, float]]:
+def timed_rounds[Name](jobs: Mapping[Name, Callable[[], object]]) -> list[dict[Name, float]]:
     """The jobs' seconds in each round. A machine's speed drifts, so compare within a round."""
     return [{name: timed(job)[1] for name, job in jobs.items()} for _ in range(_ROUNDS)]
 
 
-def fastest(jobs: Mapping[_Name, Callable[[], object]]) -> _Name:
+def fastest[Name](jobs: Mapping[Name, Callable[[], object]]) -> Name:
     rounds = timed_rounds(jobs)
     return min(jobs, key=lambda name: median(each[name] / sum(each.values()) for each in rounds))
 

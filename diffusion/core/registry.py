@@ -2,11 +2,10 @@
 
 import inspect
 from collections.abc import Callable, Mapping
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from diffusion.core.errors import StudyError
 
-Entry = TypeVar("Entry", bound=Callable[..., Any])
 Choice = str | Mapping[str, Any]
 
 
@@ -23,7 +22,7 @@ def split_choice(choice: Choice) -> tuple[str, dict[str, Any]]:
     return canonical_name(name), options
 
 
-class Registry(Generic[Entry]):
+class Registry[Entry: Callable[..., Any]]:
     def __init__(self, kind: str) -> None:
         self._kind = kind
         self._entries: dict[str, Entry] = {}

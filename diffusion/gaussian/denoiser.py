@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -15,8 +15,6 @@ from diffusion.settings import Target
 Denoise = Callable[[Tensor, Level], Tensor]
 """All that a sampler needs of a model: x̂0 from a batch x at one level of noise."""
 
-_Number = TypeVar("_Number", float, Tensor)
-
 
 class Bend(NamedTuple):
     """The constants of `bounded_v`: its width for a unit of noise, and the noise that is faint."""
@@ -28,7 +26,9 @@ class Bend(NamedTuple):
 BEND = Bend(softness=0.3, faint_noise=0.01)
 
 
-def target_mix(target: Target, signal: _Number, noise: _Number) -> tuple[_Number, _Number]:
+def target_mix[Number: (float, Tensor)](
+    target: Target, signal: Number, noise: Number
+) -> tuple[Number, Number]:
     """(a, b) such that the network's target is a·x0 + b·ε, where signal² + noise² = 1."""
     if target in ("v", "bounded_v"):
         return -noise, signal
@@ -38,12 +38,12 @@ def target_mix(target: Target, signal: _Number, noise: _Number) -> tuple[_Number
     return (zero, zero + 1) if target == "eps" else (zero + 1, zero)
 
 
-def prediction(
+def prediction[Number: (float, Tensor)](
     target: Target,
     output: Tensor,
     x: Tensor,
-    signal: _Number,
-    noise: _Number,
+    signal: Number,
+    noise: Number,
     bend: Bend,
     spectrum: Spectrum | None = None,
 ) -> Tensor:

@@ -1,15 +1,11 @@
 """Layers that both styles of U-Net use. Each takes maps (N, C, H, W) and the embedding of λ."""
 
-from typing import TypeVar
-
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import scaled_dot_product_attention, silu
 
-_Layer = TypeVar("_Layer", nn.Conv2d, nn.Linear)
 
-
-def zeroed(layer: _Layer) -> _Layer:
+def zeroed[Layer: (nn.Conv2d, nn.Linear)](layer: Layer) -> Layer:
     """A residual branch that ends in zeros starts as the identity."""
     for parameter in layer.parameters():
         nn.init.zeros_(parameter)

@@ -3,15 +3,12 @@
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from threading import Event
-from typing import TypeVar
 
 import torch
 
-_Item = TypeVar("_Item")
 
-
-def run_on_threads(
-    work: Callable[[_Item], Iterator[object]], items: Sequence[_Item], device: torch.device
+def run_on_threads[Item](
+    work: Callable[[Item], Iterator[object]], items: Sequence[Item], device: torch.device
 ) -> None:
     """Run the generator `work(item)` to its end for each item, dividing the cores between them.
 
@@ -20,7 +17,7 @@ def run_on_threads(
     cores, stopped = torch.get_num_threads(), Event()
     workers = min(cores, len(items)) if device.type == "cpu" else 1
 
-    def finish(item: _Item) -> None:
+    def finish(item: Item) -> None:
         for _ in work(item):
             if stopped.is_set():
                 return

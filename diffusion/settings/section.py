@@ -1,7 +1,7 @@
 """Validation that reads values as people type them, and reports a fault in one line."""
 
 from collections.abc import Callable
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 from pydantic import (
     AfterValidator,
@@ -68,10 +68,7 @@ class Section(BaseModel):
         return values
 
 
-_Kind = TypeVar("_Kind", bound=Section)
-
-
-def validated(kind: type[_Kind], values: object, where: str = "") -> _Kind:
+def validated[Kind: Section](kind: type[Kind], values: object, where: str = "") -> Kind:
     """Build settings, or raise a `StudyError` that names the key, under the prefix `where`."""
     try:
         return kind.model_validate(values)

@@ -5,7 +5,7 @@ For a distribution u over clean tokens, m_t(u) = κ_t·u + (1 − κ_t)·π is t
 
 from collections.abc import Callable, Iterable, Mapping, Sized
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 from numpy.typing import ArrayLike
@@ -189,11 +189,11 @@ class ForwardProcess(nn.Module):
 
 PROCESSES: Registry[type[ForwardProcess]] = Registry("forward process")
 
-_Process = TypeVar("_Process", bound=type[ForwardProcess])
 
-
-def register_forward_process(name: str) -> Callable[[_Process], _Process]:
-    def register(process: _Process) -> _Process:
+def register_forward_process[Process: type[ForwardProcess]](
+    name: str,
+) -> Callable[[Process], Process]:
+    def register(process: Process) -> Process:
         PROCESSES.add(name, process)
         return process
 
