@@ -1,5 +1,5 @@
 # What labels, guidance and clusters gain on MNIST.
-seeds: [0, 1, 2, 3, 4, 5]
+seeds: [0, 1, 2, 3]
 arms:
   none: {}
   labels: {condition: labels}
