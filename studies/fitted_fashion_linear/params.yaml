@@ -1,5 +1,5 @@
 # The pair that `fitted_fashion` left undecided, alone and with many fresh seeds.
-seeds: [10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31, 32, 33]
+seeds: [10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22, 23, 24, 25]
 arms:
   linear: {schedule: linear}
   fitted: {schedule: fitted}
