@@ -132,7 +132,7 @@ def test_the_shipped_keys_shape_a_diffusers_unet_until_it_has_a_config(capsys):
         return config.block_out_channels, config.layers_per_block, config.down_block_types[1]
 
     style, own = {"style": "Diffusers"}, {"block_out_channels": [8, 16]}
-    assert shape(shipped(style)) == shape(shipped(arm=style)) == ([24, 48], 1, "DownBlock2D")
+    assert shape(shipped(style)) == shape(shipped(arm=style)) == ([32, 48], 1, "DownBlock2D")
     assert shape(shipped(arm=style | own)) == ([8, 16], 2, "AttnDownBlock2D")
     assert shipped(style | own, {"style": "lean"}).arm("mine") == shipped().arm("mine")
     recipe = _recipe(shipped(style | {"told": "auto"}).arm("mine"), 1)
@@ -188,7 +188,7 @@ def test_a_plugin_is_known_by_its_files_and_a_diffusers_unet_by_its_trial():
         (UNET | {"time_embedding_type": "fourier"}, {}, "choose positional or learned"),
         (UNET, {"forward_process": {"name": "absorbing"}}, "a token model needs network.style"),
         ({"style": "diffusers", "attention": [14]}, {}, "takes down_block_types instead"),
-        ({"style": "diffusers", "widths": [0]}, {}, "widths.0: should be greater"),
+        ({"style": "diffusers", "widths": [0]}, {}, "widths: should be a list of 1 to 6"),
         ({"style": "awkward", "hiden": 4}, {}, "unexpected keyword argument 'hiden'"),
         ({"style": "awkward", "size": 4}, {}, "network.size: follows the data"),
         ({"style": "pointwise"}, {"condition": "labels"}, "no parameter `classes`"),

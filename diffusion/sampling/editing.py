@@ -120,7 +120,7 @@ def _redrawn(
     index = timestep_for_snr(schedule.alpha_bar, snr)
     steps = index + 1 if steps is None else min(steps, index + 1)
     levels = make_grid(schedule, steps, start=float(schedule.step_times[index])).levels
-    canvases = _canvases(model, _originals(images), mask, snr)
+    canvases = _canvases(model, _originals(images, model.image_shape), mask, snr)
     results: list[Images] = []
     denoiser, device = model.denoiser(hardware), hardware.device
     for batch in _batches(canvases, model.batch_size(hardware)):
@@ -134,7 +134,7 @@ def _redrawn(
     return _together(results)
 
 
-def _originals(images: Pictures) -> Originals:
+def _originals(images: Pictures, model_shape: tuple[int, int, int]) -> Originals:
     if isinstance(images, Originals):
         return images
     if not isinstance(images, np.ndarray):
@@ -146,6 +146,8 @@ def _originals(images: Pictures) -> Originals:
             "an array must hold uint8 images of shape (N, H, W, C), or just one, "
             f"not {images.dtype} of shape {images.shape}"
         )
+    if images.shape[1:] == model_shape:  # However small, and whatever else its axes might be.
+        return Originals(list(images), {}, list(map(str, range(len(images)))), [])
     return read_originals(images, EIGHT_BITS)
 
 
