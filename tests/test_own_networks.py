@@ -136,7 +136,7 @@ def test_the_shipped_keys_shape_a_diffusers_unet_until_it_has_a_config(capsys):
     assert shape(shipped(arm=style | own)) == ([8, 16], 2, "AttnDownBlock2D")
     assert shipped(style | own, {"style": "lean"}).arm("mine") == shipped().arm("mine")
     recipe = _recipe(shipped(style | {"told": "auto"}).arm("mine"), 1)
-    assert recipe["Network"].startswith("diffusers U-Net of widths [24, 48], told the step")
+    assert recipe["Network"].startswith("diffusers U-Net of widths [32, 48], told the step")
     assert "network.widths" not in flat_settings(shipped(style | own).arm("mine"))
 
     check_study(shipped(style))
