@@ -1,12 +1,12 @@
 # How CIFAR-10 looks with labels, a fitted schedule and ten times the steps.
-seeds: [0, 1, 2]
+seeds: [0]
 arms:
   labels: {}
   guided: {sample: {guidance: 3}}
 
 data: {name: folder, path: .scratch/cifar10}  # Put its Parquet files there first.
-schedule: fitted
+schedule: {name: normal, mean: -1, width: 2.5}  # As `fitted_cifar` found it.
 condition: labels
 network: {widths: auto}
 train: {steps: 9000, batches: stratified, cooldown_power: auto}
-sample: {n: 4096, sampler: fast}
+sample: {n: 1024, sampler: fast}
