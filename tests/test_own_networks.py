@@ -208,7 +208,7 @@ def test_a_checkpoint_names_the_plugin_or_extra_that_is_missing(tmp_path, monkey
     monkeypatch.setitem(sys.modules, "diffusers", None)
     with pytest.raises(StudyError, match=r"unknown network 'awkward'.*--plugins"):
         load_model(tmp_path / "plugin")
-    with pytest.raises(StudyError, match=r"pip install 'diffusion-study\[diffusers\]'"):
+    with pytest.raises(StudyError, match="pip install diffusers"):
         load_model(tmp_path / "unet")
 
 

@@ -55,5 +55,5 @@ def test_a_local_folder_is_read_from_safetensors_only(mnist, tmp_path):
 
 def test_a_missing_extra_is_named(monkeypatch):
     monkeypatch.setattr(pretrained, "find_spec", lambda name: None)
-    with pytest.raises(StudyError, match=r"diffusion-study\[pretrained\]"):
+    with pytest.raises(StudyError, match="pip install timm transformers"):
         check_judge(JudgeSettings(name="pretrained", model="timm/resnet18.a1_in1k"))

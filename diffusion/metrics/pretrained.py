@@ -30,7 +30,7 @@ def check_pretrained(model: object, size: object) -> _Options:
     if options.model.startswith((".", "/", "~")) and not Path(options.model).is_dir():
         raise StudyError(f"pretrained.model: {model} is not a folder")
     if not (find_spec("timm") and find_spec("transformers")):
-        raise StudyError("the pretrained judge needs: pip install 'diffusion-study[pretrained]'")
+        raise StudyError("the pretrained judge needs: pip install timm transformers")
     return options
 
 

@@ -30,7 +30,7 @@ def unet_class() -> Any:
         from diffusers import UNet2DModel
     except ImportError as error:
         raise StudyError(
-            "network.style: diffusers needs its extra: pip install 'diffusion-study[diffusers]'"
+            "network.style: diffusers needs the library: pip install diffusers"
         ) from error
     return UNet2DModel
 
