@@ -4,7 +4,7 @@ arms:
   labels: {}
   guided: {sample: {guidance: 3}}
 
-data: {name: folder, path: .scratch/cifar10}  # Put its Parquet files there first.
+data: {name: folder, path: .scratch/cifar10}  # Put the Parquet files of its JPEG copy there.
 schedule: {name: normal, mean: -1, width: 2.5}  # As `fitted_cifar` found it.
 condition: labels
 network: {widths: auto}

@@ -8,7 +8,7 @@ arms:
   edm: {schedule: normal}
   flow: {schedule: flow}
 
-data: {name: folder, path: .scratch/cifar10}  # Put its Parquet files there first.
+data: {name: folder, path: .scratch/cifar10}  # Put the Parquet files of its JPEG copy there.
 network: {widths: auto}
 train: {batches: stratified, cooldown_power: auto}
 sample: {n: 4096, sampler: fast}
