@@ -22,7 +22,6 @@ def prepare_stage() -> str:
     if sys.argv[0] == "-m":
         # Ctrl-C inside a compiled library's import would print a traceback, or abort.
         signal.signal(signal.SIGINT, signal.SIG_DFL)
-        gc.disable()  # Importing torch makes no garbage, yet sets off collections that take 0.3 s.
         # Sums that are split between threads round differently for each number of cores.
         for library in ("OMP", "MKL", "OPENBLAS"):
             os.environ[f"{library}_NUM_THREADS"] = "1"
@@ -34,7 +33,6 @@ def prepare_stage() -> str:
 
 def start(main: Callable[[], None]) -> None:
     gc.freeze()  # Spares the collector, now and at exit, all that torch has imported.
-    gc.enable()
     gc.enable()
     with one_line_errors():
         signal.signal(signal.SIGINT, signal.default_int_handler)
