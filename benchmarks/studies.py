@@ -12,6 +12,14 @@ import yaml
 
 from diffusion.study.new_study import create_study
 
+RELEASE = "b82cbf0"
+
+
+def clone(commit: str, folder: Path) -> Path:
+    subprocess.run(["git", "clone", "--quiet", ".", folder], check=True)
+    subprocess.run(["git", "checkout", "--quiet", commit], cwd=folder, check=True)
+    return folder
+
 
 def set_params(folder: Path, changes: dict[str, Any]) -> None:
     params = yaml.safe_load((folder / "params.yaml").read_bytes()) | changes

@@ -2,7 +2,6 @@
 
 import json
 import shutil
-import subprocess
 import sys
 import tempfile
 from argparse import ArgumentParser
@@ -13,7 +12,7 @@ from typing import Any
 import numpy as np
 import yaml
 
-from benchmarks.studies import new_study, set_params, stage_seconds
+from benchmarks.studies import RELEASE, clone, new_study, set_params, stage_seconds
 from benchmarks.timing import RESULTS, command_time, describe
 from diffusion.core.files import write_json
 from diffusion.core.hardware import choose_hardware
@@ -22,7 +21,6 @@ from diffusion.settings import DataSettings
 from diffusion.sources import Dataset, Samples, load_dataset
 from diffusion.study import layout
 
-RELEASE = "b82cbf0"
 TINY = {
     "T": 30,
     "network": {"widths": [8, 8], "dense": 8},
@@ -31,12 +29,6 @@ TINY = {
     "sample": {"n": 16},
 }
 RELEASE_N = 1024
-
-
-def clone(commit: str, folder: Path) -> Path:
-    subprocess.run(["git", "clone", "--quiet", ".", folder], check=True)
-    subprocess.run(["git", "checkout", "--quiet", commit], cwd=folder, check=True)
-    return folder
 
 
 def against_release(scratch: Path) -> dict[str, Any]:

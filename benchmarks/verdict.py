@@ -1,0 +1,90 @@
+"""The seconds to an interval of ±10% on linear against cosine, on MNIST.
+
+Each contender runs six seeds. The seeds that it needs are estimated from their spread, and the
+seconds from their cost.
+"""
+
+import json
+import math
+import tempfile
+from argparse import ArgumentParser
+from collections.abc import Callable
+from functools import partial
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import yaml
+from scipy import stats
+
+from benchmarks.studies import RELEASE, clone, new_study, set_params, stage_seconds
+from benchmarks.timing import RESULTS, describe
+from diffusion.core.files import write_json
+from diffusion.core.hardware import choose_hardware
+
+SEEDS = list(range(6))
+HALF_WIDTH = math.log(1.1)
+QUICK = {"train": {"steps": 300}, "sample": {"n": 2048, "steps": 16}}
+"""The quick recipe of docs/performance.md, as changes to the shipped params.yaml."""
+_STAGES_FOR_EACH_SEED = ("run@", "train@", "sample@", "frechet@")
+
+Measured = dict[str, Any]
+
+
+def seeds_needed(log_ratios: list[float]) -> int:
+    """The fewest at which Student's 95% interval is narrow enough, if the spread stays as it is."""
+    spread = float(np.std(log_ratios, ddof=1))
+    return next(n for n in count(2) if stats.t.ppf(0.975, n - 1) * spread / n**0.5 <= HALF_WIDTH)
+
+
+def seconds_to_verdict(measured: Measured) -> float:
+    seeds = seeds_needed(measured["log_ratios"])
+    return float(measured["fixed_seconds"] + seeds * measured["seconds_per_seed"])
+
+
+def _measure(study: Path, judges: list[str]) -> Measured:
+    """`judges` are those on which the study's verdict rests."""
+    stages = stage_seconds(study)
+    seeded = sum(s for stage, s in stages.items() if stage.startswith(_STAGES_FOR_EACH_SEED))
+    scores = pd.read_csv(study / "plots/scores.csv")
+    scores = scores[scores["judge"].isin(judges)].assign(log=np.log(scores["frechet"]))
+    logs = scores.pivot_table("log", "seed", "arm")
+    return {
+        "fixed_seconds": sum(stages.values()) - seeded,
+        "seconds_per_seed": seeded / len(SEEDS),
+        "log_ratios": (logs["candidate"] - logs["baseline"]).tolist(),
+        "distances": scores.drop(columns="log").to_dict("records"),
+    }
+
+
+def release(scratch: Path) -> Measured:
+    set_params(study := clone(RELEASE, scratch / "release"), {"seeds": SEEDS})
+    return _measure(study, ["conv"])
+
+
+def ours(changes: dict[str, Any], scratch: Path) -> Measured:
+    study = new_study(scratch / "study", {"seeds": SEEDS})
+    params = yaml.safe_load((study / "params.yaml").read_bytes())
+    set_params(study, {section: params[section] | keys for section, keys in changes.items()})
+    return _measure(study, params["features"]["judges"])
+
+
+def main() -> None:
+    contenders: dict[str, Callable[[Path], Measured]] = {
+        "release": release,
+        "shipped": partial(ours, {}),
+        "quick": partial(ours, QUICK),
+    }
+    parser = ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", choices=contenders, help="by default, all")
+    for name in parser.parse_args().names or contenders:
+        with tempfile.TemporaryDirectory() as scratch:
+            measured = {"machine": describe(choose_hardware()), **contenders[name](Path(scratch))}
+        write_json(RESULTS / f"verdict/{name}.json", measured)
+        print(name, json.dumps(measured["log_ratios"]), f"{seconds_to_verdict(measured):.0f} s")
+
+
+if __name__ == "__main__":
+    main()
