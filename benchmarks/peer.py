@@ -39,8 +39,8 @@ class Setup:
 
 
 class Peer:
-    def __init__(self, schedule: str, images: Images, best: Hardware) -> None:
-        torch.manual_seed(0)
+    def __init__(self, schedule: str, images: Images, best: Hardware, seed: int = 0) -> None:
+        torch.manual_seed(seed)
         self.images, self.best = torch.as_tensor(images).to(best.device), best
         _, size, _, channels = images.shape
         self.network = UNet2DModel(

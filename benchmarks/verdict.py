@@ -19,10 +19,14 @@ import pandas as pd
 import yaml
 from scipy import stats
 
+from benchmarks.peer import Peer
 from benchmarks.studies import RELEASE, clone, new_study, set_params, stage_seconds
-from benchmarks.timing import RESULTS, describe
+from benchmarks.timing import RESULTS, describe, timed
 from diffusion.core.files import write_json
-from diffusion.core.hardware import choose_hardware
+from diffusion.core.hardware import choose_hardware, dedicate_process
+from diffusion.metrics import prepare_judge
+from diffusion.settings import DataSettings, JudgeSettings
+from diffusion.sources import load_dataset
 
 SEEDS = list(range(6))
 HALF_WIDTH = math.log(1.1)
@@ -71,11 +75,33 @@ def ours(changes: dict[str, Any], scratch: Path) -> Measured:
     return _measure(study, params["features"]["judges"])
 
 
+def peer(scratch: Path) -> Measured:
+    """Scored as the release scores: by `conv`, on 1,024 samples from the full loop."""
+    dedicate_process()
+    dataset, hardware = load_dataset(DataSettings(), scratch), choose_hardware()
+    judge, fixed = timed(lambda: prepare_judge(JudgeSettings(name="conv"), dataset, 900, hardware))
+    training, sampling = Peer("linear", dataset.train_images, hardware).fastest_setups()
+
+    def distance(schedule: str, seed: int) -> float:
+        rival = Peer(schedule, dataset.train_images, hardware, seed)
+        rival.train(training)
+        return judge.distance(judge.judge.features(rival.sample(sampling, 1024)))
+
+    pairs, seconds = timed(lambda: [(distance("linear", n), distance("cosine", n)) for n in SEEDS])
+    return {
+        "fixed_seconds": fixed,
+        "seconds_per_seed": seconds / len(SEEDS),
+        "log_ratios": [math.log(cosine / linear) for linear, cosine in pairs],
+        "distances": pairs,
+    }
+
+
 def main() -> None:
     contenders: dict[str, Callable[[Path], Measured]] = {
         "release": release,
         "shipped": partial(ours, {}),
         "quick": partial(ours, QUICK),
+        "peer": peer,
     }
     parser = ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", choices=contenders, help="by default, all")

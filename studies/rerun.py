@@ -16,6 +16,8 @@ from diffusion.study.report.results import Results
 from diffusion.study.report.writing import write_results
 
 ROOT = Path(__file__).parent.parent
+_KEPT_PICTURES = "real", "samples", "by_class", "class_names"
+"""The others are mostly noise, which would add megabytes to the repository for each study."""
 
 
 def rerun(folder: Path, scratch: Path = ROOT / layout.SCRATCH) -> None:
@@ -29,11 +31,17 @@ def rerun(folder: Path, scratch: Path = ROOT / layout.SCRATCH) -> None:
         (study / layout.SCRATCH).symlink_to(scratch.resolve())
         if subprocess.run([sys.executable, "-m", "dvc", "repro"], cwd=study).returncode:
             raise StudyError(f"{folder.name} failed, and its record is as it was")
-        record = Record.load(study / layout.RECORD).model_copy(update={"commit": commit or None})
-        record.save(folder / layout.RECORD)
-        write_results(
-            Results(record), folder, gather_galleries(read_params(folder / layout.PARAMS), study)
-        )
+        keep_results(study, folder, commit or None)
+
+
+def keep_results(study: Path, folder: Path, commit: str | None) -> None:
+    record = Record.load(study / layout.RECORD).model_copy(update={"commit": commit})
+    record.save(folder / layout.RECORD)
+    galleries = {
+        arm: {kind: images for kind, images in gallery.items() if kind in _KEPT_PICTURES}
+        for arm, gallery in gather_galleries(read_params(folder / layout.PARAMS), study).items()
+    }
+    write_results(Results(record), folder, galleries)
 
 
 if __name__ == "__main__":

@@ -1,48 +1,16 @@
-# The baseline's recipe and scoring. Each pair makes one change, and keeps the changes above it.
-seeds: [0, 1, 2]
+# Whether cosine's lead comes from training or from the grid, and whether it needs our loss.
+seeds: [100, 101, 102, 103, 104, 105, 106, 107, 108, 109, 110, 111]
 arms:
-  linear:
-    schedule: linear
-    network: {style: classic, patch: 1, widths: [16, 32, 32], groups: 8, attention: [7], dense: 0}
-  cosine:
-    schedule: cosine
-    network: {style: classic, patch: 1, widths: [16, 32, 32], groups: 8, attention: [7], dense: 0}
-  linear_lean: {schedule: linear}
-  cosine_lean: {schedule: cosine}
-  linear_no_ema: {schedule: linear, train: {ema: 0}}
-  cosine_no_ema: {schedule: cosine, train: {ema: 0}}
-  linear_weighted: {schedule: linear, train: {ema: 0, weighting: sigmoid}}
-  cosine_weighted: {schedule: cosine, train: {ema: 0, weighting: sigmoid}}
-  linear_v: {schedule: linear, target: v, train: {ema: 0, weighting: sigmoid}}
-  cosine_v: {schedule: cosine, target: v, train: {ema: 0, weighting: sigmoid}}
-  # The first pair's models, each sampled on the other's grid.
-  linear_crossed:
-    schedule: linear
-    network: {style: classic, patch: 1, widths: [16, 32, 32], groups: 8, attention: [7], dense: 0}
-    sample: {grid: cosine}
-  cosine_crossed:
-    schedule: cosine
-    network: {style: classic, patch: 1, widths: [16, 32, 32], groups: 8, attention: [7], dense: 0}
-    sample: {grid: linear}
-against:
-  cosine_lean: linear_lean
-  cosine_no_ema: linear_no_ema
-  cosine_weighted: linear_weighted
-  cosine_v: linear_v
-  linear_crossed: linear
-  cosine_crossed: cosine
+  linear: {schedule: linear}
+  cosine: {schedule: cosine}
+  # The same models, each sampled on the other's grid.
+  linear_crossed: {schedule: linear, sample: {grid: cosine}}
+  cosine_crossed: {schedule: cosine, sample: {grid: linear}}
+  # DDPM's own loss: the plain error of the noise.
+  linear_eps: {schedule: linear, target: eps, train: {weighting: none}}
+  cosine_eps: {schedule: cosine, target: eps, train: {weighting: none}}
+against: {linear_crossed: linear, cosine_crossed: cosine, cosine_eps: linear_eps}
 
-target: eps
-train:
-  steps: 1000
-  batch_size: 64
-  weighting: none
-  optimizer: adamw
-  lr: 0.0003
-  weight_decay: 0.01
-  warmup_steps: 0
-  cooldown: 0
-  ema: 0.995
-  ema_warmup: false
-sample: {n: 256}
-features: {judges: [published, pooled, conv]}
+network: {widths: auto}
+train: {batches: stratified, cooldown_power: auto}
+sample: {n: 4096, sampler: fast}

@@ -1,14 +1,12 @@
-# Five schedules at T = 300, and the first two at other values of T.
-seeds: [0, 1, 2]
+# The classic tables against linear, and the main pair on a longer chain.
+seeds: [100, 101, 102, 103, 104, 105, 106, 107]
 arms:
-  linear: {schedule: linear, score: {likelihood_images: 64}}
-  cosine: {schedule: cosine, score: {likelihood_images: 64}}
+  linear: {schedule: linear}
+  cosine: {schedule: cosine}
   # 2·log(64 / 28), which carries cosine from the 64×64 images it was made for to 28×28.
-  shifted: {schedule: cosine, shift: 1.65, score: {likelihood_images: 64}}
-  sigmoid: {schedule: sigmoid, score: {likelihood_images: 64}}
-  laplace: {schedule: laplace, score: {likelihood_images: 64}}
-  linear_50: {schedule: linear, T: 50}
-  cosine_50: {schedule: cosine, T: 50}
+  shifted: {schedule: cosine, shift: 1.65}
+  sigmoid: {schedule: sigmoid}
+  laplace: {schedule: laplace}
   linear_1000: {schedule: linear, T: 1000}
   cosine_1000: {schedule: cosine, T: 1000}
 against:
@@ -16,7 +14,9 @@ against:
   shifted: linear
   sigmoid: linear
   laplace: linear
-  linear_50: linear
-  linear_1000: linear
-  cosine_50: linear_50
   cosine_1000: linear_1000
+
+network: {widths: auto}
+train: {batches: stratified, cooldown_power: auto}
+sample: {n: 4096, sampler: fast}
+score: {likelihood_images: 64}

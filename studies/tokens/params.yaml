@@ -1,5 +1,5 @@
 # Digits thresholded at half intensity: four processes, and two ways to pace the masking.
-seeds: [0, 1, 2]
+seeds: [100, 101, 102, 103, 104, 105, 106, 107]
 arms:
   absorbing: {}
   uniform: {forward_process: {name: uniform}}
@@ -9,5 +9,6 @@ arms:
 
 schedule: log_linear
 forward_process: {name: absorbing}
-train: {steps: 1300}
-sample: {steps: 100}
+network: {widths: auto}
+train: {steps: 1300, batches: stratified, cooldown_power: auto}
+sample: {n: 4096, steps: 100}
