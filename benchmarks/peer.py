@@ -5,6 +5,7 @@ It is project 26 of the image-generation guide in github.com/25621/ai-learning-g
 
 import copy
 import itertools
+import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -79,12 +80,15 @@ class Peer:
             fastest({setup: partial(self.sample, setup, 512, 2) for setup in sampling}),
         )
 
-    def train(self, setup: Setup, steps: int = STEPS) -> None:
+    def train(self, setup: Setup, steps: int = STEPS, seconds: float = 0) -> int:
+        """For so many seconds, if they are given. Return the steps that it took."""
         network = self.network.to(memory_format=setup.layout).train()
         weights = list(network.parameters())
         average = [weight.detach().clone() for weight in weights]
         optimizer = torch.optim.AdamW(weights, 3e-4, fused=True)
-        for _ in range(steps):
+        end, done = time.perf_counter() + seconds, 0
+        while time.perf_counter() < end if seconds else done < steps:
+            done += 1
             clean = to_unit_range(self.images[torch.randint(len(self.images), (setup.batch_size,))])
             eps, t = torch.randn_like(clean), torch.randint(T, (len(clean),), device=clean.device)
             with setup.hardware.autocast():
@@ -96,6 +100,7 @@ class Peer:
                 torch._foreach_lerp_(average, weights, 1 - 0.995)
         for weight, averaged in zip(weights, average, strict=True):
             weight.detach().copy_(averaged)
+        return done
 
     def sample(self, setup: Setup, count: int, steps: int = T, solver: bool = False) -> Images:
         dtype, device = setup.hardware.dtype, setup.hardware.device

@@ -11,6 +11,7 @@ from typing import Any
 import joblib
 import torch
 
+from benchmarks.courses import RESNET
 from benchmarks.timing import RESULTS, describe, timed_rounds
 from diffusion.core.files import write_json
 from diffusion.core.hardware import choose_hardware, dedicate_process
@@ -27,7 +28,6 @@ from diffusion.study.params import read_params
 from diffusion.training import Trainer
 
 SEEDS, REFERENCE = (0, 1, 2), 4000
-JUDGE = {"model": "timm/resnet18.a1_in1k", "size": 96}
 RELEASE = {"linear_denoiser": False, "train": {"weighting": {"name": "sigmoid", "bias": 0}}}
 SAMPLERS = {
     "solver": SampleSettings(sampler="dpmpp_2m_sde", steps=30),
@@ -74,7 +74,7 @@ def main() -> None:
     runs = [(name, seed) for seed in SEEDS for name in arms]
     work = (joblib.delayed(samples)(arms[name], dataset.train_images, seed) for name, seed in runs)
     drawn = joblib.Parallel(-1)(work)
-    judge = Judge("pretrained", 32, 3, [], options=JUDGE)
+    judge = Judge("pretrained", 32, 3, [], options=RESNET)
     real = judge.features(dataset.held_out_images[:REFERENCE])
     distances: dict[str, Any] = {name: {sampler: [] for sampler in SAMPLERS} for name in arms}
     for (name, seed), sets in zip(runs, drawn, strict=True):

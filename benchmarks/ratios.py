@@ -1,35 +1,32 @@
-"""The race's runs, as ratios to the peer's."""
+"""A race's runs, as ratios to the peer's."""
 
 from statistics import median
 from typing import Any
 
-JUDGES = ("conv", "dense")
-
 Entry = dict[str, Any]
 
 
-def first_as_good(arm: Entry, rival: Entry) -> Entry | None:
+def seconds(run: Entry) -> float:
+    return float(run["training_seconds"] + run["sampling_seconds"])
+
+
+def first_as_good(race: Entry, rival: Entry) -> Entry | None:
     """Our shortest run that no judge finds worse than the rival's."""
-    runs = [*arm["ladder"], arm["default"]]
-    return next((run for run in runs if all(run[key] <= rival[key] for key in JUDGES)), None)
+    good = (run for run in race["ladder"] if all(run[key] <= rival[key] for key in race["judges"]))
+    return next(good, None)
 
 
-def sampling_ratios(arm: Entry) -> list[float]:
-    return [each["peer"] / each["ours"] for each in arm["step_seconds"]]
-
-
-def ratios(arm: Entry) -> dict[str, float | None]:
-    def seconds(entry: Entry) -> float:
-        return float(entry["training_seconds"] + entry["sampling_seconds"])
-
+def ratios(race: Entry) -> dict[str, float | None]:
     def sooner(rival: Entry) -> float | None:
-        run = first_as_good(arm, rival)
+        run = first_as_good(race, rival)
         return seconds(rival) / seconds(run) if run else None
 
-    rival, longest = arm["peer"], arm.get("equal_time")
-    return {
-        "sooner": sooner(rival),
-        "sooner_than_solver": sooner(arm["peer_solver"]),
-        "faster_sampling": median(sampling_ratios(arm)),
-        **{f"lower_by_{judge}": rival[judge] / longest[judge] for judge in JUDGES if longest},
+    found = {
+        "sooner": sooner(race["peer"]),
+        "sooner_than_solver": sooner(race["peer_solver"]),
+        "faster_sampling": median(each["peer"] / each["ours"] for each in race["step_seconds"]),
     }
+    if longest := race.get("equal_time"):
+        for key, judge in zip(("lower", "lower_by_second_judge"), race["judges"], strict=True):
+            found[key] = race["peer_at_many"][judge] / longest[judge]
+    return found

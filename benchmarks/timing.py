@@ -24,11 +24,6 @@ def timed[Result](work: Callable[[], Result]) -> tuple[Result, float]:
     return result, time.perf_counter() - start
 
 
-def best_time(work: Callable[[], object], repeats: int) -> float:
-    work()
-    return min(timed(work)[1] for _ in range(repeats))
-
-
 def timed_rounds[Name](jobs: Mapping[Name, Callable[[], object]]) -> list[dict[Name, float]]:
     """The jobs' seconds in each round. A machine's speed drifts, so compare within a round."""
     return [{name: timed(job)[1] for name, job in jobs.items()} for _ in range(_ROUNDS)]

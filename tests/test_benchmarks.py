@@ -8,6 +8,7 @@ import torch
 from benchmarks import timing
 from benchmarks.peer import Peer, Setup, T
 from benchmarks.ratios import ratios
+from benchmarks.verdict import seconds_to_verdict
 from diffusion.core.hardware import Hardware
 
 
@@ -15,23 +16,30 @@ def run(seconds, conv, dense):
     return {"training_seconds": seconds - 1, "sampling_seconds": 1, "conv": conv, "dense": dense}
 
 
-ARM = {
+RACE = {
+    "judges": ["conv", "dense"],
+    "peer_at_many": {"conv": 88, "dense": 18},
     "peer": run(300, 96, 20),
     "peer_solver": run(150, 75, 15),
     "ladder": [run(2, 120, 19), run(3, 90, 21), run(5, 96, 20), run(6, 70, 12)],
-    "default": run(45, 20, 4),
     "equal_time": run(140, 8, 2),
     "step_seconds": [{"peer": peer, "ours": ours} for peer, ours in ((12, 1), (26, 2), (30, 6))],
 }
 
 
 def test_sooner_takes_the_first_run_that_satisfies_both_judges():
-    wanted = {"sooner": 60, "faster_sampling": 12, "lower_by_conv": 12, "lower_by_dense": 10}
-    assert ratios(ARM) == wanted | {"sooner_than_solver": 25}
+    wanted = {"sooner": 60, "faster_sampling": 12, "lower": 11, "lower_by_second_judge": 9}
+    assert ratios(RACE) == wanted | {"sooner_than_solver": 25}
 
 
 def test_sooner_has_no_value_when_no_run_is_as_good_as_the_peer():
-    assert ratios(ARM | {"peer": run(300, 19, 20)})["sooner"] is None
+    assert ratios(RACE | {"peer": run(300, 19, 20)})["sooner"] is None
+
+
+def test_the_seconds_to_a_verdict_follow_students_interval():
+    # A spread of 0.1 gives half-widths of 0.105 with six seeds, and 0.092 with seven.
+    measured = {"log_ratios": [-0.3, -0.2, -0.1], "fixed_seconds": 5, "seconds_per_seed": 10}
+    assert seconds_to_verdict(measured) == 75
 
 
 def test_the_fastest_job_is_found_despite_a_slow_spell_and_a_lucky_turn(monkeypatch):

@@ -1,0 +1,64 @@
+"""The data, judges and recipes of each race. The recipes were tuned on validation images."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from diffusion.settings import Arm, DataSettings, JudgeSettings, validated
+from diffusion.study import layout
+from diffusion.study.params import read_params
+
+RESNET = {"model": "timm/resnet18.a1_in1k", "size": 96}
+DIGITS_BAND = {"name": "normal", "mean": -0.8, "width": 1.5}
+"""What `fitted` finds on MNIST."""
+
+
+class Course(NamedTuple):
+    """`short` takes the steps of training and the number of samples, and `long` only the latter."""
+
+    data: DataSettings
+    judges: list[JudgeSettings]
+    peer_budget: dict[str, Any]
+    ladder: tuple[int, ...]
+    short: Callable[[int, int], Arm]
+    long: Callable[[int], Arm] | None = None
+
+
+def shipped(**changes: Any) -> Arm:
+    """The main study's candidate. A change to a section leaves its other keys as they are."""
+    params = Path(__file__).parent.parent / layout.PARAMS
+    values = read_params(params).arm("candidate").model_dump(mode="json")
+    for key, change in changes.items():
+        values[key] = values[key] | change if isinstance(values[key], dict) else change
+    return validated(Arm, values)
+
+
+def _short(schedule: object, steps: int, samples: int) -> Arm:
+    """For seconds of training, more steps on smaller batches do better than the defaults."""
+    train = {"batch_size": 64, "batches": "shuffled", "warmup_steps": 5, "muon_lr": 0.035}
+    train |= {"steps": steps, "cooldown": 0.8, "cooldown_power": 1}
+    return shipped(schedule=schedule, train=train, sample={"n": samples, "steps": 10})
+
+
+def _long(samples: int) -> Arm:
+    return shipped(schedule=DIGITS_BAND, train={"steps": 1_000_000}, sample={"n": samples})
+
+
+COURSES = {
+    "mnist": Course(
+        DataSettings(),
+        [JudgeSettings(name="conv"), JudgeSettings(name="random")],
+        {},
+        (50, 60, 70, 80, 90, 100, 120, 140, 170, 200),
+        partial(_short, DIGITS_BAND),
+        _long,
+    ),
+    "cifar": Course(
+        DataSettings(name="folder", path=str(layout.SCRATCH / "cifar10")),
+        [JudgeSettings(name="pretrained", label="resnet", **RESNET), JudgeSettings(name="conv")],
+        {"seconds": 600},
+        (25, 50, 100, 200, 400),
+        partial(_short, "cosine"),
+    ),
+}
