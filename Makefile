@@ -21,9 +21,8 @@ test: $(READY)
 	$(BIN)/pytest -n 2 --dist loadgroup
 
 bench: $(READY)
-	$(BIN)/dvc repro fetch
 	$(BIN)/python -m benchmarks.race
-	$(BIN)/python -m benchmarks.whole_study
+	$(BIN)/python -m benchmarks.verdict
 
 NEW_ENOUGH := import sys; sys.exit(sys.version_info < (3, 14) and \
 	"error: %s is older than Python 3.14; try make PYTHON=python3.15" % sys.executable)

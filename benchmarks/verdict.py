@@ -105,9 +105,12 @@ def main() -> None:
     }
     parser = ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", choices=contenders, help="by default, all")
-    for name in parser.parse_args().names or contenders:
+    parser.add_argument("--keep", type=Path, help="a new folder, to keep the studies in")
+    options = parser.parse_args()
+    for name in options.names or contenders:
         with tempfile.TemporaryDirectory() as scratch:
-            measured = {"machine": describe(choose_hardware()), **contenders[name](Path(scratch))}
+            (folder := Path(options.keep or scratch, name)).mkdir(parents=True)
+            measured = {"machine": describe(choose_hardware()), **contenders[name](folder)}
         write_json(RESULTS / f"verdict/{name}.json", measured)
         print(name, json.dumps(measured["log_ratios"]), f"{seconds_to_verdict(measured):.0f} s")
 

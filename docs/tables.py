@@ -11,6 +11,7 @@ from typing import Any
 
 from benchmarks.ratios import Entry, first_as_good, sampling_ratios
 from diffusion.study.report.text import number, table
+from docs.excerpts import with_excerpts
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -179,6 +180,7 @@ def refreshed(text: str) -> str:
         name, *arguments = match[1].split()
         return f"<!-- table: {match[1]} -->\n{makers[name](*arguments)}\n"
 
+    text = with_excerpts(text)
     return re.sub(r"<!-- table: (.*?) -->\n(?:\|.*\n)*", rewritten, text)
 
 

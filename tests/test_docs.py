@@ -13,7 +13,9 @@ from docs.tables import PAGES, refreshed
 from tests.helpers import ROOT, code_blocks
 
 
-@pytest.mark.parametrize("page", ["python", "schedules-and-samplers", "tokens", "verdict"])
+@pytest.mark.parametrize(
+    "page", ["equations", "python", "schedules-and-samplers", "tokens", "verdict"]
+)
 def test_the_python_examples_run(page, tmp_path, monkeypatch):
     (tmp_path / "data").mkdir()
     (tmp_path / "data/mnist").symlink_to(ROOT / "data/mnist")
