@@ -7,7 +7,8 @@ from diffusion.study.launch import start
 
 
 def main() -> None:
-    dataset = load_dataset(layout.located(FetchJob.read().data), layout.downloads())
+    job = FetchJob.read()
+    dataset = load_dataset(layout.located(job.data), layout.downloads(), job.needs_labels)
     dataset.save(layout.DATASET)
     print("\n".join(dataset.reading))
 

@@ -30,13 +30,20 @@ def check_source(settings: DataSettings) -> None:
         )
 
 
-def load_dataset(settings: DataSettings, download_folder: Path) -> Dataset:
+def load_dataset(
+    settings: DataSettings, download_folder: Path, needs_labels: bool = False
+) -> Dataset:
     check_source(settings)
     found = _read(settings, download_folder)
     train, held_out, choice = choose_rows(found, settings.held_out, settings.name != "folder")
     images, count = found.images, len(train)
     given = None if found.labels is None else found.labels[train + held_out]
     classes, labels, labelling = _classes(given, count, count + len(held_out))
+    if needs_labels and len(classes) < 2:
+        raise StudyError(
+            f"condition: labels needs two or more classes. {labelling} "
+            "Label the images, or set condition to clusters or none"
+        )
     _, height, width, channels = images.shape
     summary = (
         f"{count:,} training and {len(held_out):,} held-out images, of {height}×{width} "

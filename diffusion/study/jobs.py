@@ -32,6 +32,7 @@ class FetchJob(Job):
 
     STAGE = "fetch"
     data: DataSettings
+    needs_labels: bool
     files: str
     code: str
 

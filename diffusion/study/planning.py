@@ -30,7 +30,9 @@ def write_jobs(study: Study, last: Record | None) -> None:
     files = tree_digest(layout.at_home(study.data.path), layout.SCRATCH / "images.json")
     shared: dict[str, Any] = {"features": study.features, "compute": study.compute}
 
-    FetchJob(data=study.data, files=files, code=code_digest("sources")).write()
+    needs_labels = any(study.arm(name).condition == "labels" for name in study.arms)
+    reader = code_digest("sources")
+    FetchJob(data=study.data, needs_labels=needs_labels, files=files, code=reader).write()
     judges = {
         judge.label: digest(seen[behaviour.JUDGES].get(judge.label), _files_behind(judge, plugins))
         for judge in study.features.judges
