@@ -17,7 +17,10 @@ Denoise = Callable[[Tensor, Level], Tensor]
 
 
 class Bend(NamedTuple):
-    """The constants of `bounded_v`: its width for a unit of noise, and the noise that is faint."""
+    """The constants of `bounded_v`.
+
+    The bend's width is `softness` times the noise. Below `faint_noise`, its edge moves outwards.
+    """
 
     softness: float
     faint_noise: float
@@ -32,10 +35,11 @@ def target_mix[Number: (float, Tensor)](
     """(a, b) such that the network's target is a·x0 + b·ε, where signal² + noise² = 1."""
     if target in ("v", "bounded_v"):
         return -noise, signal
-    zero = 0 * signal
+    zero = 0 * signal  # A float or a tensor, as `signal` is.
+    one = zero + 1
     if target == "flow":
-        return zero - 1, zero + 1
-    return (zero, zero + 1) if target == "eps" else (zero + 1, zero)
+        return -one, one
+    return (zero, one) if target == "eps" else (one, zero)
 
 
 def prediction[Number: (float, Tensor)](
@@ -58,7 +62,8 @@ def prediction[Number: (float, Tensor)](
         return output
     width = bend.softness * noise
     # Under faint noise the edge moves out, so that x̂0 can reach the ends of the range.
-    margin = (bend.faint_noise - noise + abs(bend.faint_noise - noise)) / 2
+    shortfall = bend.faint_noise - noise
+    margin = (shortfall + abs(shortfall)) / 2  # max(shortfall, 0), for a float or a tensor.
     x0, edge = x * (signal / width) - output / bend.softness, (1 + margin) / width
     # softplus(x0 − edge) − softplus(−edge − x0), without the log1p that is so slow on a CPU.
     near = x0.clamp(-edge - 20, edge + 20)
@@ -68,15 +73,18 @@ def prediction[Number: (float, Tensor)](
 
 def guided(conditional: Denoise, unconditional: Denoise, guidance: float) -> Denoise:
     """Classifier-free guidance (Ho & Salimans 2022). It is the same on x̂0 as on ε̂ or the score."""
-    if guidance in (0, 1):
-        return conditional if guidance else unconditional
+    if guidance == 0:
+        return unconditional
+    if guidance == 1:
+        return conditional
     return lambda x, level: unconditional(x, level).lerp(conditional(x, level), guidance)
 
 
 class Denoiser:
-    """Shows the network x at unit scale, and λ. It can thus be sampled on any schedule's grid.
+    """A network as a `Denoise` function.
 
-    A network that takes labels has one more, `no_class`, which it is shown unless given others.
+    The network gets x at unit scale and the log-SNR λ, so it can be sampled on any schedule's
+    grid. A conditional network gets the label `no_class` whenever no labels are passed.
     """
 
     def __init__(
@@ -93,7 +101,7 @@ class Denoiser:
         self.lowest_log_snr, self.highest_log_snr = schedule.trained_range
 
     def given(self, labels: Tensor | None, guidance: float = 1.0) -> Denoise:
-        """For a batch of these classes."""
+        """The denoiser that draws image i of a batch towards the class `labels[i]`."""
         if labels is None:
             return self
         return guided(partial(self, labels=labels.to(device_of(self))), self, guidance)
@@ -103,12 +111,14 @@ class Denoiser:
         unit = x / level.scale
         # The network knows nothing of levels beyond those it was trained on.
         known = min(max(level.log_snr, self.lowest_log_snr), self.highest_log_snr)
-        told = [x.new_full((1,), known)]
-        if self.no_class is not None:
-            told.append(
-                x.new_full((1,), self.no_class, dtype=torch.long) if labels is None else labels
-            )
-        output = self.network(self.spectrum.shown(unit, told[0]) if self.spectrum else unit, *told)
+        log_snr = x.new_full((1,), known)
+        shown = self.spectrum.shown(unit, log_snr) if self.spectrum else unit
+        if self.no_class is None:
+            output = self.network(shown, log_snr)
+        else:
+            if labels is None:
+                labels = x.new_full((1,), self.no_class, dtype=torch.long)
+            output = self.network(shown, log_snr, labels)
         output = prediction(self.target, output, unit, signal, noise, self.bend, self.spectrum)
         # Solve unit = signal·x0 + noise·ε and output = a·x0 + b·ε for x0.
         a, b = target_mix(self.target, signal, noise)
@@ -117,14 +127,14 @@ class Denoiser:
 
 
 def device_of(denoise: Denoise) -> torch.device:
-    """Where its network's weights are. A plain function runs on the CPU."""
+    """Where the denoiser's weights are. A plain function runs on the CPU."""
     network = getattr(denoise, "network", None)
     weights = network.parameters() if isinstance(network, nn.Module) else ()
     return next((each.device for each in weights), torch.device("cpu"))
 
 
 def footprint_of(denoise: Denoise, image_shape: tuple[int, ...]) -> Footprint:
-    """For images of shape (H, W, C)."""
+    """The size of the denoiser's activations for one image of shape (H, W, C)."""
     if not isinstance(denoise, Denoiser):
         return Footprint(1, 1)
     x = torch.zeros(1, *image_shape, device=device_of(denoise)).permute(0, 3, 1, 2)

@@ -18,13 +18,13 @@ from diffusion.settings import Target
 from diffusion.settings.options import checked_options
 from diffusion.settings.section import LogSnr, Positive
 
-# Each gives the log of the weight on the error of ε, which stays finite at SNR 0.
+# A weighting returns the log of the weight on the error of ε, which stays finite at SNR 0.
 WEIGHTINGS: Registry[Callable[..., Tensor | None]] = Registry("weighting")
 
 
 @WEIGHTINGS.decorator("sigmoid")
 def _sigmoid(log_snr: Tensor, bias: LogSnr = 0.0) -> Tensor:
-    """sigmoid(bias − λ) (Kingma & Gao 2023), which is e^bias·sigmoid(λ − bias) on that of x0."""
+    """sigmoid(bias − λ) (Kingma & Gao 2023), or e^bias·sigmoid(λ − bias) on the error of x0."""
     return logsigmoid(bias - log_snr)
 
 
@@ -53,7 +53,9 @@ def loss_weight(weighting: Choice, target: Target, log_snr: Tensor) -> Tensor:
         return on_eps.exp()
     if target == "flow":
         return (on_eps + 2 * logsigmoid(log_snr / 2)).exp()
-    return (on_eps + (log_snr if target == "x0" else logsigmoid(log_snr))).exp()
+    if target == "x0":
+        return (on_eps + log_snr).exp()
+    return (on_eps + logsigmoid(log_snr)).exp()
 
 
 def _signal_and_noise(log_snr: Tensor, images: Tensor) -> tuple[Tensor, Tensor]:

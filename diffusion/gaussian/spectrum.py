@@ -1,7 +1,7 @@
 """The best linear denoiser of a set of images, from the variance of each spatial frequency.
 
 A narrow network cannot carry a photograph's noise from its input to its output, and leaves grain.
-Over this filter, it has only to learn what is not linear.
+With this filter added to its output, the network has only to learn what is not linear.
 """
 
 import math
@@ -16,18 +16,18 @@ from diffusion.sources.pixels import to_unit_range
 
 _MOST_VALUES = 2**24
 _LEAST_VARIANCE = 1 / 127.5**2 / 12
-"""That of rounding to 8 bits."""
+"""The variance that rounding to 8 bits adds."""
 _MOST_GAIN = 1.5
 _FLAT_SHARE = 0.25
 
 
 def _some(images: Tensor) -> Tensor:
-    """Evenly from all through the set, which may be sorted by class."""
+    """A subset taken evenly from all through the set, which may be sorted by class."""
     return images[:: math.ceil(images.numel() / _MOST_VALUES)].cpu()
 
 
 def are_photographs(images: Tensor) -> bool:
-    """In colour or in continuous tones, unlike digits: grey marks on a black or a white ground."""
+    """Whether they have colour or continuous tones, unlike grey digits on black or white."""
     some = _some(images)
     in_colour = bool((some != some[..., :1]).any())
     return in_colour or float(((some == 0) | (some == 255)).float().mean()) < _FLAT_SHARE
@@ -72,7 +72,7 @@ class Spectrum:
         return type(self)(**{name: part.to(device) for name, part in self.tensors().items()})
 
     def shown(self, x: Tensor, log_snr: Tensor) -> Tensor:
-        """x for the network. A frequency's size there is the share of it that is signal.
+        """x as the network sees it: each frequency is scaled by how much of it is signal.
 
         Faint texture then stands out as much as broad shapes do, and pure noise is left out.
         """
@@ -102,7 +102,7 @@ class Spectrum:
 
     @cached_property
     def _bases(self) -> tuple[Tensor, Tensor]:
-        """For the columns, and for the rows with their colours: two large products are quickest."""
+        """The transform down the columns, and along the rows and colours at once, for speed."""
         down, across = (_cosines(side).to(self.mean.device) for side in self.variances.shape[1:])
         return down, torch.kron(across, self.colours.contiguous())
 

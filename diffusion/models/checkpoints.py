@@ -46,9 +46,9 @@ def save_model(model: ImageModel, path: Path | str) -> None:
         details["classes"], details["shares"] = model.classes.names, model.classes.shares.tolist()
 
     rebuilt = _untrained(details, tensors.get("betas"), Path(path))
-    ours, theirs = _outline(model, network), _outline(rebuilt, rebuilt.network)
-    for part in ours:
-        if ours[part] != theirs[part]:
+    as_saved, as_loaded = _outline(model, network), _outline(rebuilt, rebuilt.network)
+    for part in as_saved:
+        if as_saved[part] != as_loaded[part]:
             raise StudyError(
                 f"cannot save {path}: model.{part} is not one that settings describe, so it could "
                 "not be loaded; save model.network.state_dict() and any model.spectrum yourself"
@@ -87,7 +87,7 @@ def _untrained(details: dict[str, Any], betas: Tensor | None, path: Path) -> Ima
 
 
 def _outline(model: ImageModel, network: nn.Module) -> dict[str, object]:
-    """What each part of a model that can be replaced is, apart from its weights."""
+    """A description, without weights, of each part of a model that a user can replace."""
     # By name, since a plugin's function may define its class anew at each call.
     layers = [(type(layer).__qualname__, layer.extra_repr()) for layer in network.modules()]
     shapes = {name: tensor.shape for name, tensor in network.state_dict().items()}

@@ -18,7 +18,7 @@ _IMAGES_PER_CLUSTER = 100
 
 @dataclass
 class Classes:
-    """Labels index `names`. `shares` are those of the training images."""
+    """Labels index `names`. `shares` has each class's share of the training images."""
 
     names: tuple[str, ...]
     shares: Tensor
@@ -51,14 +51,14 @@ class Classes:
     def draw(self, count: int, seed: int) -> Tensor:
         """A label for each sample, from the seed and its index alone.
 
-        They are independent. Exact shares would score better than real images drawn at random do.
+        The draws are independent, since exact shares would score better than real images do.
         """
         places = torch.rand(count, dtype=torch.float64, generator=seeded_generator(seed, "classes"))
         ends = self.shares.cumsum(0)
         return torch.searchsorted(ends / ends[-1], places, right=True)
 
     def label_of(self, name: object) -> int:
-        """A class is known by its name, and a number is read as one."""
+        """The label of the class with this name. A number is read as a name, not as an index."""
         trained = [each for each, share in zip(self.names, self.shares, strict=True) if share]
         if str(name) not in trained:
             more = f" and {len(trained) - 20} more" if len(trained) > 20 else ""
@@ -68,7 +68,7 @@ class Classes:
 
 
 def cluster_labels(images: Tensor) -> Tensor:
-    """The same for every arm and seed. Labels go from the largest cluster to the smallest."""
+    """Each image's cluster, alike in every arm and seed. Cluster 0 is the largest."""
     count = min(max(len(images) // _IMAGES_PER_CLUSTER, 2), MOST_CLUSTERS)
     with seeded("clusters"):
         labels = clusters(principal_components(images).float(), count)

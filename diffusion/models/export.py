@@ -16,7 +16,8 @@ from diffusion.settings.network import DIFFUSERS
 
 CLASSES_FILE = "classes.json"
 _PREDICTION_TYPES = {"eps": "epsilon", "x0": "sample", "v": "v_prediction"}
-# DDIM's pipeline runs with its defaults at T < 1000. It converts the scheduler, which DDPM's keeps.
+# Unlike DDPMPipeline, DDIMPipeline runs with its defaults at T < 1000. It converts the scheduler to
+# DDIM, and DDPMPipeline can still load the same folder.
 _INDEX = {
     "_class_name": "DDIMPipeline",
     "scheduler": ["diffusers", "DDPMScheduler"],
@@ -66,12 +67,13 @@ def export_model(model: ImageModel, folder: Path | str, label: str | int | None 
 
 @torch.no_grad()
 def _stock_unet(network: DiffusersNetwork, schedule: Schedule, label: int | None) -> Any:
-    """One that gives at each of the scheduler's steps what the network gives at that level."""
+    """A plain `UNet2DModel` that gives at each step what the network gives at that level."""
     unet: Any = network.module
     config, weights = dict(unet.config), unet.state_dict()
     levels = schedule.log_snr(schedule.step_times).clamp(*schedule.trained_range)
     told = network.clock(levels.float().to(unet.device))
-    # It was told the log-SNR, or is never told the steps beyond those that it was trained on.
+    # The network's time is not the step's number if it was told the log-SNR, or if the chain runs
+    # beyond the trained range. A table then maps each step to the embedding that it expects.
     if (told.cpu() - torch.arange(schedule.T)).abs().max() > 1e-3:
         config |= {"time_embedding_type": "learned", "num_train_timesteps": schedule.T}
         weights["time_proj.weight"] = unet.time_proj(told)

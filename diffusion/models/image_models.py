@@ -56,7 +56,7 @@ class _Model:
         return self.footprint(hardware).batch_size(most)
 
     def labels(self, count: int, label: object = None, guidance: float = 1.0) -> Tensor | None:
-        """For so many images of the class named `label`, if one is named."""
+        """`count` labels of the class named `label`, or None if no class is named."""
         if not self.classes and (label is not None or guidance != 1):
             raise StudyError(
                 "the model has no classes to ask for or to guide towards; "
@@ -68,7 +68,7 @@ class _Model:
 
 
 def uncompiled(network: nn.Module) -> nn.Module:
-    """What `torch.compile` was given, if this came from it."""
+    """The network itself, without any wrapper from `torch.compile`."""
     return getattr(network, "_orig_mod", network)
 
 
@@ -81,7 +81,7 @@ def _flipped(images: Tensor, settings: TrainSettings) -> Tensor:
 
 
 class GaussianModel(_Model):
-    """Its first training settles whether it has a linear denoiser, and from which `spectrum`."""
+    """A network with its schedule. The first training sets `spectrum`, for a linear denoiser."""
 
     def __init__(
         self,
@@ -111,7 +111,8 @@ class GaussianModel(_Model):
             spectrum = self.spectrum and self.spectrum.to(images.device)
             inner = GaussianObjective(self.schedule, target, weighting, self.bend, spectrum)
             recipe = recipe.for_photographs() if photographs else recipe
-            labels, self.is_new = self._training_labels(*data), False
+            labels = self._training_labels(*data)
+            self.is_new = False
             return [images, *labels], recipe
 
         def corrupt(images: Tensor, *labels: Tensor) -> tuple[Tensor, ...]:
@@ -121,7 +122,7 @@ class GaussianModel(_Model):
             dropped = torch.rand(len(images), device=images.device) < settings.label_dropout
             return *batch, labels[0].masked_fill(dropped, self.classes.no_class)
 
-        # A subclass may do anything in its `forward`.
+        # `vars` skips inherited values, since a subclass may do anything in its `forward`.
         replayable = vars(type(self.network)).get("replayable", False)
         return Objective(corrupt, lambda *batch: inner.loss(*batch), prepare, replayable)
 

@@ -15,7 +15,7 @@ from diffusion.tokens import ForwardProcess, build_forward_process
 
 @dataclass(frozen=True)
 class PixelTokenizer:
-    """One id for each level of intensity, and then the mask."""
+    """An id for each level of intensity, and a last id for the mask."""
 
     levels: int
 
@@ -33,7 +33,10 @@ def pixel_process(settings: ForwardProcessSettings, schedule: NoiseSchedule) -> 
 
 
 class PixelTokenNetwork(nn.Module):
-    """Shows the U-Net each value's intensity and whether it is masked, and logit(κ) as λ."""
+    """The U-Net sees each value's intensity and whether it is masked.
+
+    In place of the log-SNR, it gets the logit of the chance that a token is kept.
+    """
 
     def __init__(
         self,
@@ -54,4 +57,4 @@ class PixelTokenNetwork(nn.Module):
         x = torch.cat([(grid * (2 / (self.levels - 1)) - 1) * visible, visible], dim=-1)
         output = self.unet(x.permute(0, 3, 1, 2), self.schedule.alpha_t(t).logit(1e-4))
         logits = output.permute(0, 2, 3, 1).reshape(*ids.shape, self.levels)
-        return pad(logits, (0, 1))
+        return pad(logits, (0, 1))  # The mask's logit, which the process ignores.

@@ -25,8 +25,8 @@ NETWORKS.add("classic", UNet)
 NETWORKS.add(DIFFUSERS, build_unet)
 
 register_network = NETWORKS.decorator
-"""For an `nn.Module`'s class, or a function that returns one. Of `size`, `channels`, `classes` and
-`T`, it is given those that it names. Its other parameters are its options."""
+"""Decorates an `nn.Module`'s class, or a function that returns a module. The study fills in any
+parameters named `size`, `channels`, `classes` or `T`. The other parameters are its options."""
 
 
 def build_network(
@@ -43,16 +43,15 @@ def build_network(
     facts = sides(size), channels, classes, schedule.T
     with failures_of(settings.style, "be built"):
         if settings.style != DIFFUSERS:
-            return ForeignNetwork(
-                _build_plugin(settings, dict(zip(_FACTS, facts, strict=True))), clock
-            )
+            module = _build_plugin(settings, dict(zip(_FACTS, facts, strict=True)))
+            return ForeignNetwork(module, clock)
         if settings.options.get("time_embedding_type") == "learned":
             clock = nn.Sequential(clock, Rounded())
         return DiffusersNetwork(build_unet(*facts, **settings.options), clock)
 
 
 def unread_keys(settings: AnyNetwork) -> set[str]:
-    """The built-in styles' keys, which may be left in the section, that this one ignores."""
+    """The built-in styles' keys, which may be left in the section, that this style ignores."""
     if isinstance(settings, NetworkSettings):
         return set()
     if settings.style == DIFFUSERS:

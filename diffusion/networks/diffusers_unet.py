@@ -48,11 +48,12 @@ def build_unet(
     following: dict[str, object] = dict(zip(_FOLLOW_THE_DATA, given, strict=True))
     if config.get("time_embedding_type") == "learned":
         following["num_train_timesteps"] = T
-    for key, ours in following.items():
-        theirs = config.get(key)
-        if theirs is not None and (as_size(theirs) if key == "sample_size" else theirs) != ours:
+    for key, needed in following.items():
+        if (written := config.get(key)) is None:
+            continue
+        if (as_size(written) if key == "sample_size" else written) != needed:
             raise StudyError(
-                f"network.{key}: is {theirs}, but the data, condition and T make it {ours}; "
+                f"network.{key}: is {written}, but the data, condition and T make it {needed}; "
                 "leave it out"
             )
     stride = 2 ** (len(config["block_out_channels"]) - 1)

@@ -11,7 +11,7 @@ from diffusion.core.errors import StudyError
 
 _MATRIX_LAYERS = nn.Linear, nn.Conv1d, nn.Conv2d, nn.ConvTranspose2d, nn.MultiheadAttention
 _LEAST_INNER_WIDTH = 5
-"""A layer that reads or writes an image's channels, or a single number, is narrower."""
+"""Narrower layers read or write an image's channels or a single number, and so are not inner."""
 
 
 class ForeignNetwork(nn.Module):
@@ -27,7 +27,7 @@ class ForeignNetwork(nn.Module):
         self.register_state_dict_post_hook(_copy_shared_tensors)  # type: ignore[no-untyped-call]
 
     def to(self, *args: Any, **options: Any) -> Self:
-        """Asked for bf16, it keeps its weights and autocasts, which any module can bear."""
+        """For bf16, keep float32 weights and autocast, since not every module survives a cast."""
         self.in_bf16 = any(each is torch.bfloat16 for each in args)
         return super().to(*(each for each in args if each is not torch.bfloat16), **options)
 

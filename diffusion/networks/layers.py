@@ -20,13 +20,13 @@ class GroupNorm(nn.GroupNorm):
 
 
 class TimeEmbedding(nn.Module):
-    """Of the log-SNR, or of the step's number by the waves of Vaswani et al. 2017."""
+    """Embeds the log-SNR, or the step's number with the sinusoids of Vaswani et al. 2017."""
 
     def __init__(self, width: int, of_steps: bool) -> None:
         super().__init__()
         of_step = torch.logspace(0, -4, width // 2 + 1)[:-1]
         frequencies = of_step if of_steps else torch.logspace(-1.5, 0.5, 16)
-        # Held as integers, or they would be rounded along with the weights.
+        # Held as integer bits, so that casting the network to bf16 does not round them.
         self.frequency_bits = nn.Buffer(frequencies.view(torch.int32), persistent=False)
         self.first = nn.Linear(2 * len(frequencies), width)
         self.second = nn.Linear(width, width)

@@ -14,8 +14,8 @@ class StepNumbers(nn.Module):
 
     def __init__(self, schedule: Schedule) -> None:
         super().__init__()
-        # Held as integers, or they would be rounded along with the weights.
         rising = -schedule.log_snr(schedule.step_times).float()
+        # Held as integer bits, so that casting the network to bf16 does not round them.
         self.level_bits = nn.Buffer(rising.view(torch.int32), persistent=False)
 
     def forward(self, log_snr: Tensor) -> Tensor:

@@ -28,7 +28,7 @@ class UNet(nn.Module):
 
     With `input_skip`, the lean style adds its input, times a gain learned from λ, to its output.
     Its narrow layers then need not carry the noise from end to end. With `classes`, it also takes
-    labels below that number, (N,) or (1,). `clock` turns log-SNRs into what it is `told`.
+    labels below that number, (N,) or (1,). `clock` may turn log-SNRs into step numbers.
     """
 
     replayable = True
@@ -57,9 +57,10 @@ class UNet(nn.Module):
         self.conv_in = nn.Conv2d(in_channels * patch**2, width, 3, padding=1, bias=not self.is_lean)
         self.position = nn.Parameter(torch.zeros(1, width, *self.cells)) if self.is_lean else None
         self.layers = nn.ModuleList(self._lean_layers() if self.is_lean else self._classic_layers())
-        for layer in () if settings.zero_residuals else self.layers.modules():
-            if isinstance(layer, nn.Conv2d | nn.Linear):
-                layer.reset_parameters()
+        if not settings.zero_residuals:
+            for layer in self.layers.modules():
+                if isinstance(layer, nn.Conv2d | nn.Linear):
+                    layer.reset_parameters()
         last = [] if self.is_lean else [GroupNorm(settings.groups, width), nn.SiLU()]
         self.before_out = nn.Sequential(*last)
         self.conv_out = zeroed(nn.Conv2d(width, out_channels * patch**2, 3, padding=1))
@@ -75,9 +76,9 @@ class UNet(nn.Module):
         if x.ndim != 4 or x.shape[1:] != (self.in_channels, *size):
             shapes = f"{(self.in_channels, *sides(self.size))}, not {(*x.shape[1:],)}"
             raise StudyError(f"the network takes images of {shapes}")
-        embedding = self.embed(
-            self.clock(log_snr), None if self.embed_class is None else self.embed_class(labels)
-        )
+        time = self.clock(log_snr)
+        of_class = None if self.embed_class is None else self.embed_class(labels)
+        embedding = self.embed(time, of_class)
         h = x.to(embedding.dtype)
         below, right = (-side % self.stride for side in x.shape[2:])
         if below or right:
@@ -136,7 +137,8 @@ class UNet(nn.Module):
             for _ in range(blocks):
                 yield from (block(width, wanted), *self._attention(wanted, level))
                 yield Remember()
-                skips.append(width := wanted)
+                width = wanted
+                skips.append(width)
             if level < lowest:
                 yield from (classic.Resample(width, up=False), Remember())
                 skips.append(width)
@@ -146,6 +148,7 @@ class UNet(nn.Module):
         for level, wanted in reversed(list(enumerate(widths))):
             for _ in range(blocks + 1):
                 yield from (Recall(), block(width + skips.pop(), wanted))
-                yield from self._attention(width := wanted, level)
+                width = wanted
+                yield from self._attention(width, level)
             if level:
                 yield classic.Resample(width, up=True)

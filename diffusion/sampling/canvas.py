@@ -26,7 +26,7 @@ class Canvas:
     """The whole picture, in its own proportions, just large enough to cover the model's images.
 
     `layer` holds its RGBA pixels if it has transparent parts. Without a `hole`, all is redrawn.
-    `signal` is the share of the variance there that the noise will leave to the picture.
+    `signal` is ᾱ at the start of the edit: how much of the picture survives the noise.
     """
 
     picture: Images
@@ -56,7 +56,7 @@ class Canvas:
 
     @property
     def unknown(self) -> Hole:
-        """A cell that the hole only grazes is told well enough by the rest of it."""
+        """The model's pixels to redraw. A pixel that the hole only grazes counts as known."""
         if self.hole is None:
             return np.ones(self.shape, bool)
         return _scaled(self.hole.astype(np.float32), self.shape, _Filter.BOX) > _UNKNOWN_SHARE
@@ -125,10 +125,10 @@ def _scaled(plane: _Plane, shape: _Shape, by: Image.Resampling = _Filter.BICUBIC
 
 
 def _spread(plane: _Plane, hole: Hole) -> _Plane:
-    """With the hole filled smoothly from around it, by push and pull (Gortler et al. 1996)."""
+    """Fill the hole smoothly from around it, by push and pull (Gortler et al. 1996)."""
 
     def filled(sums: _Plane, weights: _Plane) -> _Plane:
-        # A cell that is a quarter known speaks for itself, so the fill meets the hole's edge.
+        # A cell that is a quarter known keeps its own value, so the fill meets the hole's edge.
         cover: _Plane = weights.clip(min=0.25)
         sums, weights = sums / cover, weights / cover
         if sums.size == 1:

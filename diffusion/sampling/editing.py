@@ -146,7 +146,8 @@ def _originals(images: Pictures, model_shape: tuple[int, int, int]) -> Originals
             "an array must hold uint8 images of shape (N, H, W, C), or just one, "
             f"not {images.dtype} of shape {images.shape}"
         )
-    if images.shape[1:] == model_shape:  # However small, and whatever else its axes might be.
+    # The reader guesses which axis is which, and would refuse or misread very small images.
+    if images.shape[1:] == model_shape:
         return Originals(list(images), {}, list(map(str, range(len(images)))), [])
     return read_originals(images, EIGHT_BITS)
 
@@ -162,7 +163,7 @@ def _canvases(model: ImageModel, found: Originals, mask: Mask | None, snr: float
 
 
 def _batches(canvases: list[Canvas], most: int) -> list[range]:
-    """Runs of one shape. A picture's noise depends on its row, however they fall."""
+    """Batches of neighbouring pictures of one shape. Batching changes no picture's noise."""
     runs = (list(rows) for _, rows in groupby(range(len(canvases)), lambda i: canvases[i].shape))
     return [batch for run in runs for batch in batch_ranges(range(run[0], run[-1] + 1), most)]
 

@@ -44,4 +44,5 @@ def _karras_grid(schedule: Schedule, steps: int) -> Grid:
     """Karras et al. 2022: even in σ^(1/7), for σ = noise / signal, and from σ = 80 at most."""
     top, bottom = (level.noise / level.signal for level in make_grid(schedule, 2).levels)
     roots = torch.linspace(min(top, 80) ** (1 / 7), bottom ** (1 / 7), steps, dtype=torch.float64)
+    # λ = −2·log σ, and σ = root⁷.
     return Grid([Level.from_log_snr(-14 * math.log(root)) for root in roots.tolist()])

@@ -27,7 +27,7 @@ _FRAMES, _FOLLOWED = 10, 4
 _Chain = tuple[
     Callable[[SampleNoise, Tensor | None], Iterator[Tensor]], int, Callable[[Tensor], Images]
 ]
-"""A batch's states from its noise and labels, how many there will be, and a state as images."""
+"""A function that yields a batch's states, their number, and a function from a state to images."""
 
 
 def generate(

@@ -24,8 +24,9 @@ def starting_noise(
 ) -> Tensor:
     """x at the grid's first level: the path so far, W(SNR) / √SNR, at the prior's scale.
 
-    A deterministic sampler reads the path only here, and W at two grids' first SNRs is all but
-    unrelated. So it reads W at one fixed SNR, where the others settle an image's content.
+    A deterministic sampler reads the path only here. Two grids start at different SNRs, where W is
+    all but unrelated, so their samples would not be paired. Such a sampler therefore reads W at a
+    fixed SNR, at which the stochastic samplers settle an image's content.
     """
     log_snr = _DECISIVE_LOG_SNR if sampler in DETERMINISTIC else grid.levels[0].log_snr
     return grid.prior_std * noise.path.rise(-math.inf, log_snr, shape)

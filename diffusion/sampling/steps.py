@@ -69,7 +69,7 @@ def dpm_solver(move: Move, stochastic: bool = False) -> Tensor:
         return ddim(move, stochastic)
     earlier_x0, earlier = move.before
     reach = (move.there.log_snr - move.here.log_snr) / (move.here.log_snr - earlier.log_snr) / 2
-    # An even grid ends with a jump in λ several times the one before, and would overshoot.
+    # An even grid ends with a jump in λ several times the previous jump, and would overshoot.
     return ddim(move, stochastic, torch.lerp(move.x0, earlier_x0, -min(reach, MAX_REACH)))
 
 
@@ -84,10 +84,10 @@ def euler_maruyama(move: Move) -> Tensor:
 
 
 def with_corrector(predictor: Step) -> Step:
-    """Follow each step with one of Langevin dynamics.
+    """Follow each step with a step of Langevin dynamics.
 
-    Its size comes from the noise level, and not from norms over the batch, which would make a
-    sample depend on its neighbours.
+    The Langevin step's size comes from the noise level. Taking it from norms over the batch would
+    make a sample depend on its neighbours.
     """
 
     def step(move: Move) -> Tensor:

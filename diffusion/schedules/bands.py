@@ -21,7 +21,8 @@ _Spread = Annotated[Real, Field(ge=0.1, le=10)]
 class BandSchedule(Schedule):
     """Training draws its log-SNR from `band`, however narrow that is.
 
-    The chain spaces half of its steps as the band does, and the others as cosine does.
+    Sampling must still run from pure noise to a clean image. So half of its steps are spaced as
+    the band is, and half as the cosine schedule's are.
     """
 
     t_min, thin_ends = 0.0, 1e-3

@@ -63,9 +63,9 @@ def schedule_options(choice: Choice) -> dict[str, Any]:
 def make_keep_schedule(
     name: Choice, T: int = 1000, shift: float = 0.0, **options: Any
 ) -> NoiseSchedule:
-    """Any schedule, for use on tokens. Under a Gaussian one, a token is kept with chance ᾱ.
+    """Any schedule, for use on tokens. Under a Gaussian schedule, a token is kept with chance ᾱ.
 
-    Options may also come with the name, as in params.yaml. A `shift` among those adds to this one.
+    `name` may be a mapping with options, as in params.yaml. A `shift` in it adds to the argument.
     """
     name, written = split_choice(name)
     options = schedule_options({"name": name, **written, **options})

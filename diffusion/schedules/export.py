@@ -11,7 +11,7 @@ from diffusion.schedules.tables import betas_of
 
 CONFIG_FILE = "scheduler_config.json"
 _LEAST_BETA = 2e-7
-"""`diffusers` works in float32, where a smaller one would leave no noise to divide by."""
+"""`diffusers` works in float32, where a smaller β would leave no noise to divide by."""
 
 
 def scheduler_config(schedule: Schedule, prediction_type: str = "v_prediction") -> dict[str, Any]:

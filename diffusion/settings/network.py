@@ -30,7 +30,7 @@ class _Network(Section):
 
 
 class NetworkSettings(_Network):
-    """Of a built-in style."""
+    """The shape of a built-in U-Net."""
 
     style: Annotated[Literal["lean", "classic"], AnyCase] = "lean"
     patch: Annotated[Whole, Field(ge=1, le=8)] = 2
@@ -75,11 +75,11 @@ class NetworkSettings(_Network):
 
 
 SHAPE_KEYS = set(NetworkSettings.model_fields) - set(_Network.model_fields)
-"""They may stay in the section under another style, since `dvc exp run -S` changes one key."""
+"""Allowed under any style, since `dvc exp run -S network.style=…` leaves them in the section."""
 
 
 class ForeignSettings(_Network):
-    """Of a `diffusers` U-Net or a plugin's network. Further keys are its options."""
+    """A `diffusers` U-Net or a plugin's network. Further keys are its options."""
 
     model_config = ConfigDict(extra="allow")
     __pydantic_extra__: dict[str, JsonValue] = Field(init=False)
@@ -108,9 +108,8 @@ class ForeignSettings(_Network):
             return {}
         read = "widths", "blocks", "groups", "attention"
         shape = validated(NetworkSettings, {key: keys[key] for key in read if key in keys})
-        return shape.model_dump(mode="json", include=set(read)) | {
-            "widths": list(shape.widths_for(3))
-        }
+        values = shape.model_dump(mode="json", include=set(read))
+        return values | {"widths": list(shape.widths_for(3))}
 
     @property
     def options(self) -> dict[str, Any]:
@@ -123,9 +122,12 @@ class ForeignSettings(_Network):
             return config
         if not config.keys() & {"down_block_types", "up_block_types"}:
             config["down_block_types"] = ["DownBlock2D"] * len(shape["widths"])
-        names = {"block_out_channels": "widths", "layers_per_block": "blocks"}
-        names["norm_num_groups"] = "groups"
-        return {theirs: shape[ours] for theirs, ours in names.items()} | config
+        return {
+            "block_out_channels": shape["widths"],
+            "layers_per_block": shape["blocks"],
+            "norm_num_groups": shape["groups"],
+            **config,
+        }
 
     def check_attention(self, image_size: Size) -> None:
         if self.style == DIFFUSERS and self.stand_ins.get("attention"):
@@ -141,7 +143,7 @@ class _Levels(Section):
 
 
 def _by_style(values: object) -> object:
-    """Left to a union, a fault would be reported under the name of a class."""
+    """Choose the class here, or pydantic would put a class's name in each error's key."""
     if isinstance(values, ForeignSettings):
         return values
     style = values.get("style", "lean") if isinstance(values, dict) else "lean"

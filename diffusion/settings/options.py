@@ -16,7 +16,7 @@ _STRICTER: dict[object, object] = {float: Real, int: Whole}
 def checked_options(
     name: str, entry: Callable[..., Any], options: Mapping[str, Any], base: type[Section] = Section
 ) -> dict[str, Any]:
-    """Every option with its value or its default, after those that `base` gives to all."""
+    """Every option, as given or by default. `base` holds the options that all entries share."""
     return dict(validated(_section(entry, base), dict(options), name))
 
 
@@ -35,7 +35,8 @@ def _section(entry: Callable[..., Any], base: type[Section]) -> type[Section]:
         if kind is each.empty:
             kind = type(each.default) if isinstance(each.default, float | bool) else Any
         kind = _STRICTER[kind] if kind in (float, int) else kind
-        fields[each.name] = kind, ... if each.default is each.empty else each.default
+        default = ... if each.default is each.empty else each.default  # `...` means required.
+        fields[each.name] = kind, default
     config = ConfigDict(arbitrary_types_allowed=True)
     if any(each.kind is each.VAR_KEYWORD for each in own):
         config["extra"] = "allow"

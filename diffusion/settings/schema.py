@@ -77,7 +77,7 @@ class ModelSettings(Section):
 
     @property
     def levels(self) -> int | None:
-        """How many values a pixel can take in a token model; None for a Gaussian one."""
+        """How many values a pixel can take in a token model; None for a Gaussian model."""
         return self.forward_process.levels if self.forward_process.name else None
 
 
@@ -104,7 +104,7 @@ class TrainSettings(Section):
     ema_warmup: bool = True
 
     def for_photographs(self) -> Self:
-        """Their texture is settled under fainter noise than a digit's shape, and takes longer."""
+        """Texture is settled under fainter noise than a digit's shape, and is slower to learn."""
         changes: dict[str, object] = {}
         if self.weighting == "sigmoid":
             changes["weighting"] = {"name": "sigmoid", "bias": 4.5}
@@ -172,7 +172,7 @@ class Arm(ModelSettings):
     score: ScoreSettings = ScoreSettings()
 
     def for_photographs(self) -> Self:
-        """With what follows the data spelled out, as training on photographs settles it."""
+        """The same arm, with its data-dependent settings as they turn out on photographs."""
         if self.levels:
             return self
         changes: dict[str, object] = {"train": self.train.for_photographs()}

@@ -24,7 +24,7 @@ def check_process(process: ForwardProcess) -> None:
         slopes, ends = process.decline(t[:-1] + torch.rand(2**17) * t.diff()), process.keep(t)
         if (slopes * t.diff() + ends.diff()).abs().sum() > 1e-3:
             raise StudyError("alpha_t must fall without jumps; interpolate between its steps")
-        for fault in _faults(process):
+        if fault := next(_faults(process), None):
             raise StudyError(
                 f"the loss cannot model {type(process).__name__}: {fault}. Each token must, by "
                 "itself, be kept with probability alpha_t or else drawn from noise_distribution()"
@@ -41,7 +41,7 @@ def _faults(process: ForwardProcess) -> Iterator[str]:
     if noisy.min() < 0 or noisy.max() >= size or (noise[noisy[noisy != clean]] == 0).any():
         yield "it produces tokens that its noise_distribution() rules out"
 
-    # In a large vocabulary the draws above meet each token too seldom to notice a spared one.
+    # In a large vocabulary the draws above meet each token too seldom to see that it is spared.
     late = torch.full((len(tokens),), 1 - EDGE, dtype=torch.float64)
     stays = (process.noised(tokens[:, None].repeat(1, 32), late) == tokens[:, None]).all(1)
     if (torch.lerp(noise[tokens], noise.new_ones(()), process.keep(late))[stays] < 0.4).any():

@@ -49,7 +49,8 @@ class TokenObjective:
         block = torch.arange(length, device=ids.device) // process.block_length(length)
         blocks = (length - 1) // process.block_length(length) + 1
         if blocks > 1:
-            # One block stands for all, and sees what it will see in sampling.
+            # One random block is scored for all. As in sampling, the blocks before it are clean
+            # and the blocks after it masked.
             chosen = torch.randint(blocks, (len(ids), 1), device=ids.device)
             noisy = torch.where(block < chosen, ids, noisy)
             noisy = noisy.masked_fill((block > chosen) & weight, process.mask_token_id)

@@ -1,6 +1,6 @@
 """The forward process: keep a token with probability κ(t), or else draw from a distribution π.
 
-For a distribution u over clean tokens, m_t(u) = κ_t·u + (1 − κ_t)·π is that of the noisy token.
+If a clean token has the distribution u, the noisy token has m_t(u) = κ_t·u + (1 − κ_t)·π.
 """
 
 from collections.abc import Callable, Iterable, Mapping, Sized
@@ -81,7 +81,7 @@ class ForwardProcess(nn.Module):
         if not self.is_clean.any():
             raise StudyError("every token is protected or the mask, so none is left to model")
         self.is_checked = False
-        vars(self).pop("noise", None)
+        vars(self).pop("noise", None)  # The cached distribution may depend on `is_clean`.
 
     @property
     def mask_token_id(self) -> int:

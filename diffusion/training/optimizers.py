@@ -1,7 +1,7 @@
 """AdamW and Muon, each stepping many parameters at once.
 
-torch's own are not used: its Muon takes only matrices, one at a time, and always works in bf16,
-which most CPUs emulate slowly. Making any of its optimisers also imports its compiler.
+`torch.optim` is not used: its Muon takes only matrices, one at a time, and always works in bf16,
+which most CPUs emulate slowly. Making any of its optimisers also imports torch's compiler.
 """
 
 import math

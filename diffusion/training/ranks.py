@@ -49,8 +49,11 @@ def file_of_first_rank(path: Path) -> Iterator[Path]:
         yield path
         return
     content = torch.from_numpy(np.fromfile(path, np.uint8)) if rank() == 0 else torch.empty(0)
-    copy_from_first_rank([size := torch.tensor(len(content))])
-    copy_from_first_rank([content := content.byte().resize_(int(size))])
+    size = torch.tensor(len(content))
+    copy_from_first_rank([size])
+    content = content.byte().resize_(int(size))
+    copy_from_first_rank([content])
     with tempfile.TemporaryDirectory() as folder:
-        content.numpy().tofile(copy := Path(folder, path.name))
+        copy = Path(folder, path.name)
+        content.numpy().tofile(copy)
         yield copy

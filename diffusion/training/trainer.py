@@ -32,7 +32,7 @@ Prepared = tuple[list[Tensor], TrainSettings]
 
 class Objective(NamedTuple):
     """`corrupt(*batch)` does all that is random, with torch's global generator, and returns
-    tensors with a row for each example. `loss(network, *those)` is the mean over their rows.
+    tensors with a row for each example. `loss(network, *corrupted)` is the mean over the rows.
 
     `prepare` sees all the data once, and may change it and the settings. A `replayable` loss
     launches the same kernels for any batch, and can thus run as a CUDA graph.
@@ -49,7 +49,7 @@ class Trainer:
 
     A step's batch and noise depend only on the seed and the step's number. Arms thus share them,
     a resumed run repeats them, and each of several processes can take its rows of one batch.
-    Settings that name their `steps` get them all. The default is cut short on a small set.
+    If `settings.steps` was set, all are taken. Otherwise `max_epochs` shortens the default.
     """
 
     def __init__(
@@ -139,7 +139,8 @@ class Trainer:
         state, done = self._state(), torch.tensor(0)
         # Only the first rank reads the file, since other machines need not see it.
         if ranks.rank() == 0 and (progress := PROGRESS.load_if_whole(path)):
-            saved, done[...] = progress
+            saved, steps_done = progress
+            done.fill_(steps_done)
             copy_into(state, saved, path)
         ranks.copy_from_first_rank([done, *state.values()])
         self.steps_done = int(done)
@@ -154,7 +155,7 @@ class Trainer:
 
     @torch.no_grad()
     def _update_weights(self, count: _Number, factor: _Number, to_average: _Number) -> None:
-        """A graph would keep a plain number for ever, so it is given them as tensors."""
+        """A CUDA graph would freeze plain numbers, so under a graph the arguments are tensors."""
         for optimizer in self.optimizers:
             rate, updates = optimizer.lr * factor, optimizer.updates(count)
             kept = 1 - rate * self.settings.weight_decay
