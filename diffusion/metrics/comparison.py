@@ -28,9 +28,9 @@ class Interval(TypedDict):
 class Comparison(Interval):
     """An arm's distance over that of `against`, with the judges combined, and by each judge.
 
-    An undecided verdict from two seeds or more has `seeds_needed`: the seeds an arm, in all, that
-    narrow the interval to the margin on either side. If it is that narrow already, they narrow it
-    to half the margin, where no verdict can be undecided.
+    An undecided verdict from two seeds or more has `seeds_needed`: the total for each arm that
+    narrows the interval to the margin on either side. If the interval is that narrow already, the
+    aim is half the margin, where no verdict can be undecided.
     """
 
     verdict: str
@@ -119,7 +119,9 @@ def _verdict(
         # A gap that is certain but within the margin is one that the user does not care about.
         if -margin <= low and high <= margin:
             return "equivalent"
-        return f"{arm} is better" if high < 0 else f"{other} is better" if low > 0 else "undecided"
+        if high < 0:
+            return f"{arm} is better"
+        return f"{other} is better" if low > 0 else "undecided"
 
     findings = {judge: finding(ratio) for judge, ratio in by_judge.items()}
     wins = {judge: found for judge, found in findings.items() if found.endswith(" is better")}
@@ -133,11 +135,11 @@ def _seeds_needed(gap: Gap, margin: float) -> int:
     return gap.seeds_for(margin if gap.half_width()[0] > margin else margin / 2, column=0)
 
 
-def _ratios(ours: Array, theirs: Array, gap: Gap | None) -> list[Interval]:
+def _ratios(arm: Array, other: Array, gap: Gap | None) -> list[Interval]:
     def ratios(logs: Array) -> list[float]:
         return [math.exp(log) for log in logs.clip(-_MAX_LOG, _MAX_LOG)]
 
-    means = ours.mean(0) - theirs.mean(0)
+    means = arm.mean(0) - other.mean(0)
     if gap is None:
         return [{"mean": mean, "low": None, "high": None} for mean in ratios(means)]
     half = gap.half_width()
@@ -151,7 +153,7 @@ def _gaps(
     paired: bool,
     groups: Iterable[Iterable[str]],
 ) -> dict[str, Gap]:
-    """For the pairs whose arms both have two seeds or more."""
+    """The gap of each pair whose arms both have two seeds or more."""
     training = {arm: number for number, arm in enumerate(logs)}
     for number, group in enumerate(groups, len(logs)):
         for arm in _known(group, logs):
@@ -172,7 +174,8 @@ def _pairs(logs: Mapping[str, Array], against: Mapping[str, str] | None) -> Mapp
         first, *others = logs
         return dict.fromkeys(others, first)
     for arm, other in against.items():
-        if len(set(_known([arm, other], logs))) == 1:
+        _known([arm, other], logs)
+        if arm == other:
             raise StudyError(f"the arm {arm!r} cannot be compared with itself")
     return against
 
@@ -205,7 +208,7 @@ def _logs(values: Mapping[str, ArrayLike], paired: bool) -> dict[str, Array]:
     every = np.concatenate(list(arms.values()))
     least = np.where(every > 0, every, every.max() or 1).min(0)
     return {
-        arm: np.log(np.maximum(rows, least)) + math.log(_ZERO) * (rows == 0)
+        arm: np.log(np.maximum(rows, least)) + np.where(rows == 0, math.log(_ZERO), 0)
         for arm, rows in arms.items()
     }
 

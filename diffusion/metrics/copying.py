@@ -1,8 +1,8 @@
 """Which samples are copies of training images. No judge takes part.
 
 A new image lies about as far from its nearest training image as from the next nearest, and so
-does a blend. A copy lies much nearer to one. Thumbnails of unit contrast are compared, so a
-little noise, blur or fading hides nothing.
+does a blend. A copy lies much nearer to its original. Thumbnails of unit contrast are compared,
+so a little noise, blur or fading hides nothing.
 """
 
 import hashlib
@@ -31,7 +31,6 @@ class NearestPairs(NamedTuple):
 
     samples: Images
     training_images: Images
-    is_copy: list[bool]
 
 
 def calibrate_copying(dataset: Dataset, levels: int | None = None, mirrored: bool = False) -> float:
@@ -60,7 +59,7 @@ def nearest_pairs(
     ratios, nearest = _matches(images, dataset, levels)
     first = ratios.argsort(stable=True)[:count]
     originals = quantised(dataset.train_images[nearest[first].numpy()], levels)
-    return NearestPairs(images[first.numpy()], originals, (ratios[first] < COPY_RATIO).tolist())
+    return NearestPairs(images[first.numpy()], originals)
 
 
 def _checked(images: Images) -> Images:
@@ -78,8 +77,8 @@ def _flagged(images: Images, dataset: Dataset, levels: int | None, mirrored: boo
 def _matches(images: Images, dataset: Dataset, levels: int | None) -> tuple[Tensor, Tensor]:
     """For each image, the ratio of its two least distances, and the row of the nearest.
 
-    Anyone would draw a blank, or a stock image that fills much of the set. Those are neither
-    copies nor new, and get an infinite ratio.
+    Any model would draw a blank, or a stock image that fills much of the set. Such samples are
+    neither copies nor new, and get an infinite ratio.
     """
     training = dataset.train_images
     if images.shape[1:] != training.shape[1:]:
@@ -128,4 +127,5 @@ def _thumbnails(images: Images) -> Tensor:
         ]
     )
     small = (small - small.mean((2, 3), keepdim=True)).flatten(1)
-    return normalize(small) * (small.square().mean(1, keepdim=True) > 0.25)
+    is_blank = small.square().mean(1, keepdim=True) <= 0.25
+    return normalize(small).masked_fill(is_blank, 0)

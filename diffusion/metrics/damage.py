@@ -10,13 +10,13 @@ _PATCHES_ACROSS = 4
 
 
 def noised(images: Images, levels: float) -> Images:
-    """With Gaussian noise whose deviation is so many of the 255 levels."""
+    """Add Gaussian noise with a std of `levels`, on the scale of 0 to 255."""
     x = to_unit_range(images)
     return to_uint8(x + levels / 127.5 * torch.randn(x.shape))
 
 
 def blurred(images: Images, pixels: float) -> Images:
-    """By a Gaussian of this deviation. Beyond 32 pixels, it grows with the shorter side."""
+    """Blur by a Gaussian with a std of `pixels`, scaled up if the shorter side is over 32."""
     deviation = pixels * max(1, min(images.shape[1:3]) / 32)
     down, across = (_blur_matrix(side, deviation) for side in images.shape[1:3])
     return to_uint8(down @ to_unit_range(images) @ across.T)

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from itertools import pairwise
-from operator import le
 from statistics import fmean, stdev
 from typing import Any
 
@@ -32,7 +31,7 @@ _Result = dict[str, list[float]]
 
 
 def examine(judge: Judge, images: Images, labels: Labels, features: Tensor) -> dict[str, Any]:
-    """From real images that the judge has not learnt from, in random order, and their features.
+    """Examine the judge on shuffled real images that it has not learnt from, and their features.
 
     Damaged images are measured against their own originals. The luck of the draw then cancels,
     and a few hundred images tell as much about the judge as thousands.
@@ -59,7 +58,7 @@ def examine(judge: Judge, images: Images, labels: Labels, features: Tensor) -> d
 
 
 def sampling_biases(features: Tensor) -> list[float]:
-    """Draws of the c for which two sets of N and M such images lie about c·(1/N + 1/M) apart."""
+    """Estimates of c, where real sets of N and M images lie about c·(1/N + 1/M) apart."""
     halves = (features[torch.randperm(len(features))].chunk(2) for _ in range(_DRAWS))
     return [Moments.of(a).distance(Moments.of(b)) * len(features) / 4 for a, b in halves]
 
@@ -76,7 +75,7 @@ def _modes(images: Images, labels: Labels) -> Tensor:
 
 
 def _without_modes(features: Tensor, modes: Tensor, bias: float) -> list[float]:
-    """Whole modes go first. What dropping as many images at random would score is taken off."""
+    """The distance after dropping whole modes, less that after dropping as many at random."""
     whole, total, distances = Moments.of(features), len(features), []
     ranks = [torch.randperm(int(modes.max()) + 1) for _ in range(_DRAWS)]
     for kept in (round(total * (1 - share)) for share in DROPPED_SHARES):
@@ -92,7 +91,8 @@ def _result(degrees: tuple[float, ...], distances: list[float], margin: float) -
 
 
 def _fault(damage: str, result: _Result) -> str | None:
-    if any(map(le, result["distances"], result["needed"])):
+    pairs = zip(result["distances"], result["needed"], strict=True)
+    if any(distance <= needed for distance, needed in pairs):
         return f"does not tell {damage} clearly from the floor"
     if any(milder >= harsher for milder, harsher in pairwise(result["distances"])):
         return f"ranks degrees of {damage} out of order"

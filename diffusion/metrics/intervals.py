@@ -21,7 +21,8 @@ _DOUBT = 2 / 3
 _LENT, _MOST_BORROWED = 0.75, 20
 """The share of a pool's degrees of freedom that counts, and the most that a pair may borrow."""
 _FAR, _WILD = 4, 5
-"""An arm lends nothing if its mean is this many times another's, or its spread the median's."""
+"""An arm lends nothing if its mean is a factor `_FAR` from both of the pair's, or if its spread is
+`_WILD` times the median spread."""
 _TINY = 1e-100
 _MOST_SEEDS = 10**9
 
@@ -36,7 +37,7 @@ class Gap:
     confidence: float
 
     def half_width(self, seeds: float | None = None) -> Array:
-        """Of the interval, now or with that many seeds an arm."""
+        """Half the interval's width, with the present seeds or with `seeds` for each arm."""
         seeds = seeds or self.seeds
         freedom = self.freedom * (seeds - 1) / (self.seeds - 1)
         quantile = stdtrit(freedom, (1 + self.confidence) / 2)
@@ -67,23 +68,23 @@ def _variance(arm: Array) -> Array:
 
 
 def _freedom(variances: Array, freedoms: Array) -> Array:
-    """Of a sum of variances (Welch and Satterthwaite). It falls as they grow unequal."""
+    """The degrees of freedom of a sum of variances (Welch and Satterthwaite)."""
     return np.asarray(variances.sum(0) ** 2 / (variances**2 / freedoms).sum(0))
 
 
-def _own_gap(ours: Array, theirs: Array, paired: bool, confidence: float) -> Gap:
+def _own_gap(arm: Array, other: Array, paired: bool, confidence: float) -> Gap:
     """Welch's interval, moved towards the paired one as far as the seeds show a correlation."""
-    counts = np.array([[len(ours)], [len(theirs)]], float)
-    seeds = harmonic_mean([len(ours), len(theirs)])
-    parts = np.stack([_variance(ours), _variance(theirs)]) * seeds / counts
+    counts = np.array([[len(arm)], [len(other)]], float)
+    seeds = harmonic_mean([len(arm), len(other)])
+    parts = np.stack([_variance(arm), _variance(other)]) * seeds / counts
     variance = parts.sum(0)
-    # Few seeds that happen to agree must not pass for a well-known arm, so Welch's count is held
-    # to that of equal spreads, less one.
+    # Few seeds that happen to agree must not pass for a well-known arm, so Welch's degrees of
+    # freedom are capped at their value for equal spreads, and then lowered by 1.
     freedom = np.minimum(_freedom(parts, counts - 1), _freedom(1 / counts, counts - 1))
     freedom = np.maximum(freedom - 1, counts.min() - 1)
     if paired:
-        correlation = 1 - _variance(ours - theirs) / variance
-        # The likelihood of no correlation, over that of the one seen.
+        correlation = 1 - _variance(arm - other) / variance
+        # The likelihood of no correlation, over the likelihood of the correlation seen.
         chance = np.maximum(1 - correlation**2, 0) ** ((seeds - 1) / 2)
         variance = variance * (1 - correlation * (1 - _DOUBT * chance))
         freedom = seeds - 1 + chance * (freedom - seeds + 1)
@@ -107,7 +108,7 @@ class _Pool:
         self.steady = self.variances <= _WILD**2 * np.median(self.variances, 0)
 
     def lenders(self, a: int, b: int) -> NDArray[np.bool_]:
-        """Of shape (arms, columns): one sound arm of each training but the pair's."""
+        """A mask (arms, columns) with one sound arm from each training other than the pair's."""
         distance = np.minimum(abs(self.means - self.means[a]), abs(self.means - self.means[b]))
         sound = self.steady & (distance <= np.log(_FAR))
         sound[np.isin(self.trainings, self.trainings[[a, b]])] = False
@@ -116,7 +117,7 @@ class _Pool:
         return np.asarray(sound)
 
     def lend(self, own: Gap, a: int, b: int) -> Gap:
-        """Add degrees of freedom. The variance may rise to the pool's, and never falls to it."""
+        """Add degrees of freedom. The pool may raise the pair's variance, but never lower it."""
         members = self.lenders(a, b)
         alone = ~members.any(0)
         members[[a, b]] = True

@@ -24,7 +24,7 @@ _MOST_SPARE = 8192
 
 
 def spare_rows(dataset: Dataset) -> tuple[Tensor, Tensor]:
-    """The training images that no judge learns from, and so sees as fresh; and all the others."""
+    """The rows of the spare training images, which no judge learns from, and all other rows."""
     order = torch.randperm(len(dataset.train_images), generator=seeded_generator("spare"))
     count = min(len(order) // 4, _MOST_SPARE)
     return order[:count], order[count:].sort().values
@@ -37,10 +37,10 @@ def train_judge(
     hardware: Hardware,
     progress_file: Path | None = None,
 ) -> Judge:
-    """Without labels that it can learn, a classifier learns clusters and turns.
+    """Build and train a judge. Without usable labels, a classifier learns clusters and rotations.
 
-    Clusters make it see what kind of image it has; turns, what is where inside it. The clusters
-    are those of the `random` judge's features, since pixels would group images by colour alone.
+    Clusters teach it what an image shows, and rotations where things are in it. The clusters are
+    found in the `random` judge's features, since pixels would group images by colour alone.
     """
     spare, taught = (rows.numpy() for rows in spare_rows(dataset))
     kind, (count, height, width, channels) = entry.name, dataset.train_images.shape
@@ -77,11 +77,12 @@ def train_judge(
 def _recipe(kind: str, steps: int, image_count: int) -> tuple[TrainSettings, int]:
     """The settings, and by how many pixels the images are shifted."""
     if kind in ("conv", "dense"):
-        return TrainSettings(
+        settings = TrainSettings(
             steps=steps, batch_size=128, lr=0.003, muon_lr=0.02, weight_decay=0.05, cooldown=0.7
-        ), 2
+        )
+        return settings, 2
     # The published baseline's recipe: four plain epochs.
-    return TrainSettings(
+    settings = TrainSettings(
         steps=4 * math.ceil(image_count / 256),
         batch_size=256,
         optimizer="adamw",
@@ -89,7 +90,8 @@ def _recipe(kind: str, steps: int, image_count: int) -> tuple[TrainSettings, int
         weight_decay=0.01,
         warmup_steps=0,
         cooldown=0,
-    ), 0
+    )
+    return settings, 0
 
 
 def _fit(

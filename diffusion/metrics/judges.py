@@ -77,7 +77,7 @@ class Judge(nn.Module):
 
     @torch.no_grad()
     def features(self, images: Images) -> Tensor:
-        """Of shape (N, D). Always in float32, so that the precision is no part of the score."""
+        """Features (N, D). Always in float32, so that the precision is no part of the score."""
         wanted = (*sides(self.size), self.channels)
         if images.shape[1:] != wanted:
             raise StudyError(f"the judge takes images of shape {wanted}, not {images.shape[1:]}")
@@ -112,7 +112,7 @@ class Judge(nn.Module):
         keys = ("kind", "size", "channels", "classes", "turns", "options")
         # Copies, because safetensors refuses weights that two layers share.
         weights = {name: tensor.clone() for name, tensor in self.state_dict().items()}
-        _FORMAT.save(path, weights, {key: vars(self)[key] for key in keys})
+        _FORMAT.save(path, weights, {key: getattr(self, key) for key in keys})
 
     @classmethod
     def load(cls, path: Path) -> Self:

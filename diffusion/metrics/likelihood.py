@@ -95,8 +95,8 @@ def _useful_range(denoise: Denoise, asked: tuple[float, float] | None) -> tuple[
 def _integration_points(low: float, high: float, seed: int) -> list[float]:
     """A random point and its mirror image in each short stretch of the range.
 
-    Their mean is unbiased, and exact on a slope. All images share the points, so the standard
-    error would miss any error of theirs.
+    The mean over such a pair is unbiased, and exact for a straight line. That matters because all
+    images share the points, so the standard error over images cannot show the integral's error.
     """
     count = math.ceil((high - low) / _STRETCH)
     offsets = torch.rand(count, dtype=torch.float64, generator=seeded_generator(seed, "likelihood"))

@@ -11,7 +11,7 @@ from diffusion.sources.pixels import to_unit_range
 
 
 def beats_chance(guesses: Tensor, labels: Tensor) -> bool:
-    """Right more often than the same guesses shuffled: beyond doubt, and by enough to matter."""
+    """Whether the guesses beat the same guesses shuffled, beyond doubt and by enough to matter."""
     count = int(max(guesses.max(), labels.max())) + 1
     guessed, true = (part.bincount(minlength=count) / len(part) for part in (guesses, labels))
     chance, accuracy = float(guessed @ true), float((guesses == labels).double().mean())

@@ -31,7 +31,9 @@ def score_samples(
     if asked is not None and (scorer.outcome or {}).get("labels_used"):
         seen = scorer.judge.classify(generated).numpy()
         scores["asked_class"] = float((seen == asked[: len(seen)]).mean())
-    return scores | _class_scores(scorer, generated, levels) if scorer.judge.classes else scores
+    if scorer.judge.classes:
+        scores |= _class_scores(scorer, generated, levels)
+    return scores
 
 
 def _class_scores(scorer: Scorer, generated: Tensor, levels: int | None) -> dict[str, Any]:

@@ -42,7 +42,7 @@ class Scorer:
     _floors: dict[tuple[int, int | None], float] = field(default_factory=dict)
 
     def scored(self, images: Images) -> Images:
-        """The samples that count."""
+        """The samples that count: all of them, or the first 256 for the `published` judge."""
         return images[:256] if self.judge.kind == "published" else images
 
     def real(self, part: str, levels: int | None = None) -> Tensor:
@@ -66,7 +66,7 @@ class Scorer:
         return Moments.of(features, weights).distance(self._moments[levels])
 
     def floor(self, count: int, levels: int | None = None) -> float:
-        """What `count` real images would score that neither judge nor reference holds."""
+        """The distance of `count` fresh real images: the best that a model can expect."""
         if (count, levels) not in self._floors:
             with seeded("floor"):
                 self._floors[count, levels] = self._floor(count, levels)
@@ -80,7 +80,7 @@ class Scorer:
         if count <= len(spare):
             draws = spare.split(count)[: min(len(spare) // count, _FLOOR_DRAWS)]
             return fmean(self.distance(draw, levels) for draw in draws)
-        # Too few are spare. The distance is a + b/N, so follow it on from half of them and all.
+        # Too few are spare. The distance is a + b/N, so extrapolate from half of them and all.
         halves = (half for _ in range(3) for half in spare[torch.randperm(len(spare))].chunk(2))
         whole, share = self.distance(spare, levels), len(spare) / count
         gain = fmean(self.distance(half, levels) for half in halves) - whole
@@ -136,7 +136,7 @@ def _use_of_labels(scorer: Scorer) -> dict[str, Any]:
 
 
 def _examination(scorer: Scorer) -> dict[str, Any]:
-    """On the spare images, and on held-out ones too where those are few."""
+    """Examine on the spare images, topped up with held-out images if there are too few."""
     dataset, spare = scorer.dataset, spare_rows(scorer.dataset)[0].numpy()
     order = torch.randperm(len(dataset.held_out_images), generator=seeded_generator("examined"))
     more = order[: max(_EXAMINED_IMAGES - len(spare), 0)].numpy()
