@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from diffusion.core.errors import StudyError
-from diffusion.core.files import require_new_folder, write_json
+from diffusion.core.files import is_occupied, require_new_folder, write_json
 from diffusion.core.hardware import Hardware, choose_hardware, dedicate_process
 from diffusion.metrics import copied_share, load_judge, stored_judges
 from diffusion.metrics.sample_scores import score_samples
@@ -25,7 +25,7 @@ from diffusion.settings import (
     validated,
 )
 from diffusion.sources import Dataset, Images, read_images
-from diffusion.sources.folders import ENDINGS
+from diffusion.sources.folders import PICTURE_ENDINGS
 from diffusion.sources.mosaic import sheet
 from diffusion.sources.pictures import write_png
 from diffusion.sources.pixels import quantised
@@ -82,8 +82,10 @@ def print_scores(arguments: Namespace) -> None:
         validated(ForwardProcessSettings, {"levels": levels})
     dataset = Dataset.load(arguments.study / layout.DATASET)
     height, width, channels = dataset.train_images.shape[1:]
-    shape, ends = ((height, width), channels), value_range(arguments)
-    read = read_images(arguments.images, *shape, FEWEST_TO_SCORE, splits={}, value_range=ends)
+    size, ends = (height, width), value_range(arguments)
+    read = read_images(
+        arguments.images, size, channels, FEWEST_TO_SCORE, splits={}, value_range=ends
+    )
     _tell(read.notes)
     # Files are often sorted by class, and some measures take only the first so many.
     images = quantised(np.random.default_rng(0).permutation(read.images), levels)
@@ -92,25 +94,22 @@ def print_scores(arguments: Namespace) -> None:
     for label in labels:
         scorer = load_judge(arguments.study / layout.JUDGES, label, dataset)
         found = score_samples(scorer, images, levels)
-        scores[label] = {key: round(x, 5) for key, x in found.items() if type(x) is not list} | {
-            "votes": (scorer.outcome or {}).get("votes"),
-            "copied": copied,
-        }
+        numbers = {key: round(x, 5) for key, x in found.items() if not isinstance(x, list)}
+        scores[label] = numbers | {"votes": (scorer.outcome or {}).get("votes"), "copied": copied}
     print(json.dumps(scores | {"copied": copied}, indent=2))
 
 
 def write_images(arguments: Namespace) -> None:
     """`sample`, `edit` and `inpaint`."""
     out: Path = arguments.out
-    if out.exists() and not (out.is_dir() and not any(out.iterdir())):
+    if is_occupied(out):
         raise StudyError(f"{out} already exists, and is never overwritten; choose another --out")
-    if out.suffix.lower() in set(ENDINGS.split()) - {".png"}:
+    if out.suffix.lower() in set(PICTURE_ENDINGS) - {".png"}:
         raise StudyError(f"--out: only PNGs are written, and not {out.suffix}")
     hardware = choose_hardware(arguments.device.lower())
     model = load_model(arguments.checkpoint)
-    names, images = (_sampled if arguments.command == "sample" else _edited)(
-        arguments, model, hardware
-    )
+    draw = _sampled if arguments.command == "sample" else _edited
+    names, images = draw(arguments, model, hardware)
     if out.suffix.lower() == ".png":
         write_png(out, sheet(images))
     else:
@@ -155,7 +154,7 @@ def _tell(notes: list[str]) -> None:
 
 
 def _file_names(stems: list[str]) -> list[str]:
-    """A different one for each image."""
+    """A different name for each image, also where the filesystem ignores case."""
     names = [stem.replace("/", "-").replace("\\", "-") for stem in stems]
     if len({name.casefold() for name in names}) < len(names):
         return [f"{index:06}-{name}" for index, name in enumerate(names)]

@@ -33,7 +33,7 @@ def build_parser() -> ArgumentParser:
     _add_model_options(sample)
     sample.add_argument("-n", type=int, default=64, help="how many images (default: 64)")
     sample.add_argument("--grid", help="sample on another schedule's levels, or on karras")
-    unclamped = "let the estimate leave [-1, 1], which a bounded_v model's never does"
+    unclamped = "let the estimated image leave [-1, 1]; a bounded_v model keeps it inside anyway"
     sample.add_argument("--no-clamp", action="store_true", help=unclamped)
 
     edit = command(
@@ -52,7 +52,10 @@ def build_parser() -> ArgumentParser:
     inpaint.add_argument("--mask", type=Path, required=True, help=marked)
     inpaint.add_argument("--snr", type=float, default=0, help="where to start (default: 0, noise)")
     inpaint.add_argument(
-        "--resample", type=int, default=3, help="tries a step, to mend the seam (default: 3)"
+        "--resample",
+        type=int,
+        default=3,
+        help="times to take each step, to mend the seam (default: 3)",
     )
 
     export = command(
@@ -125,7 +128,8 @@ def _add_comparison_options(parser: ArgumentParser) -> None:
     add(
         "--judge", action="append", default=[], help="a name, or YAML with options; may be repeated"
     )
-    add("--equivalent-within", type=float, default=0.1, help="the gap that is none (default: 0.1)")
+    margin = "a gap under this share does not matter (default: 0.1)"
+    add("--equivalent-within", type=float, default=0.1, help=margin)
     add("--paired", action="store_true", help="sets in the same place share their seed")
     add("--device", default="auto", help="cpu, cuda or mps (default: the best)")
     _add_range(parser)

@@ -23,8 +23,10 @@ _Scored = tuple[Record, dict[str, dict[str, Images]]]
 def run(arguments: Namespace) -> None:
     require_new_folder(arguments.out)
     prepare(arguments)
-    is_new = arguments.command == "compare"
-    record, galleries = _compared(arguments) if is_new else _recorded(arguments.study)
+    if arguments.command == "compare":
+        record, galleries = _compared(arguments)
+    else:
+        record, galleries = _recorded(arguments.study)
     record.save(arguments.out / layout.RECORD)
     write_results(Results(record), arguments.out, galleries, arguments.pdf)
 

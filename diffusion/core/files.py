@@ -14,7 +14,7 @@ from diffusion.core.errors import StudyError
 def atomic_writer(path: Path) -> Iterator[IO[bytes]]:
     """Open a temporary file that takes the place of `path` once it is complete and on disk."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    # A fixed name lets the next attempt replace what a killed one left behind.
+    # A fixed name lets the next attempt replace what a killed process left behind.
     partial = path.with_name(f".{path.name}.partial")
     try:
         with partial.open("wb") as file:
@@ -37,6 +37,11 @@ def write_json(path: Path, content: object) -> None:
     write_bytes(path, (json.dumps(content, indent=2, allow_nan=False) + "\n").encode())
 
 
+def is_occupied(path: Path) -> bool:
+    """Whether there is a file at `path`, or a folder that is not empty."""
+    return any(path.iterdir()) if path.is_dir() else path.exists()
+
+
 def require_new_folder(folder: Path) -> None:
-    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+    if is_occupied(folder):
         raise StudyError(f"{folder} already exists and is not an empty folder; nothing was changed")

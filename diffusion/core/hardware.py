@@ -51,7 +51,7 @@ def usable_gpus() -> list[int]:
 
 
 def _has_kernels(capability: tuple[int, int]) -> bool:
-    """Machine code (sm) runs on later cards of its generation, and PTX (compute) on any later."""
+    """Machine code (sm) runs on later cards of its generation, PTX (compute) on all later cards."""
     names = " ".join(torch.cuda.get_arch_list())
     built = re.findall(r"(sm|compute)_(\d+)(\d)", names)  # ROCm's cards go by other names.
     return not built or any(
@@ -62,15 +62,15 @@ def _has_kernels(capability: tuple[int, int]) -> bool:
 
 
 def _fault(device: str) -> str | None:
-    """Why the device cannot be used."""
+    """Why the device cannot be used, or None if it can."""
     if not re.fullmatch(r"cpu|mps|cuda(:\d+)?", device):
         return f"{device!r} is none of cpu, mps, cuda and cuda:N"
     kind, _, index = device.partition(":")
     if kind == "cuda" and torch.cuda.is_available() and int(index or 0) < torch.cuda.device_count():
-        usable = int(index) in usable_gpus() if index else usable_gpus()
-        return (
-            None if usable else f"torch {torch.__version__} has no kernels for this {device} card"
-        )
+        is_usable = int(index) in usable_gpus() if index else bool(usable_gpus())
+        if is_usable:
+            return None
+        return f"torch {torch.__version__} has no kernels for this {device} card"
     if kind == "mps" and torch.mps.is_available():
         return None if torch.__version__ >= "2.14" else "mps needs torch 2.14 or newer"
     return None if kind == "cpu" else f"this machine has no {device}"

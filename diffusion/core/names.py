@@ -1,4 +1,4 @@
-"""Names that the command line's help lists, kept where it can import them at once."""
+"""Names that the command line's help lists, in a module that is quick to import."""
 
 from typing import Literal
 

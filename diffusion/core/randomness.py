@@ -12,7 +12,9 @@ from torch import Tensor
 
 _BLOCK = 32
 _KNOTS = (-8, -5.8, -4.9, -4.2, -3.7, -3.2, -2.8, -2.4, -1.9, -1.3, -0.4, 1.2, 5)
-"""Log-SNRs. Each costs a draw, so they lie closest where an image's content is settled."""
+"""The log-SNRs at which every grid meets the same Brownian path.
+
+Each costs a draw, so they are few, and lie closest where an image's content is settled."""
 _STEPS_PER_SPAN, _MAX_HALVINGS = 3, 4
 
 
@@ -148,7 +150,7 @@ class BrownianPath:
 
 
 def _std(low: float, high: float) -> float:
-    """Of a Brownian motion's rise between two log-SNRs."""
+    """The std of a Brownian motion's rise between two log-SNRs."""
     return math.exp(high / 2) * math.sqrt(-math.expm1(low - high))
 
 
@@ -157,6 +159,6 @@ def batch_ranges(indices: range, batch_size: int) -> list[range]:
 
 
 def spread_quantiles(count: int) -> Tensor:
-    """Evenly spaced points of [0, 1), each uniform by itself. They make a batch less noisy."""
+    """Evenly spaced points of [0, 1) from a random start, so a batch covers all noise levels."""
     start = torch.rand((), dtype=torch.float64)
     return (start + torch.arange(count, dtype=torch.float64) / count) % 1

@@ -10,7 +10,7 @@ Choice = str | Mapping[str, Any]
 
 
 def canonical_name(name: str) -> str:
-    """`Cosine`, `block-absorbing` and `block_absorbing` mean what they look like."""
+    """Ignore case and read - as _, so that `Block-Absorbing` is `block_absorbing`."""
     return name.strip().lower().replace("-", "_")
 
 
@@ -29,7 +29,8 @@ class Registry[Entry: Callable[..., Any]]:
 
     def add(self, name: str, entry: Entry) -> None:
         # A module may register again, as a notebook cell does when it is rerun.
-        if self._entries.get(canonical_name(name), entry).__module__ != entry.__module__:
+        earlier = self._entries.get(canonical_name(name))
+        if earlier is not None and earlier.__module__ != entry.__module__:
             raise StudyError(f"a {self._kind} named {name!r} already exists")
         self._entries[canonical_name(name)] = entry
 

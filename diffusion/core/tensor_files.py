@@ -86,9 +86,10 @@ class TensorFormat:
 
 def copy_into(state: Mapping[str, Tensor], saved: Mapping[str, Tensor], path: Path) -> None:
     """Fill a state dict from a file's tensors, provided that all names and shapes agree."""
-    ours, theirs = ({(name, x.shape) for name, x in part.items()} for part in (state, saved))
-    if ours != theirs:
-        name = min(ours ^ theirs)[0]
+    wanted = {(name, x.shape) for name, x in state.items()}
+    found = {(name, x.shape) for name, x in saved.items()}
+    if wanted != found:
+        name, _ = min(wanted ^ found)
         raise StudyError(f"{path} is damaged or was made for other settings: {name!r} does not fit")
     for name, tensor in state.items():
         tensor.copy_(saved[name])

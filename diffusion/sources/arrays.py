@@ -47,7 +47,7 @@ def _image_shape(shape: tuple[int, ...], size: Size | None) -> tuple[int, int, i
 
 
 def as_batch(array: StoredArray, among_many: bool, size: Size | None) -> StoredArray:
-    """A .npy may hold just one image."""
+    """Give the array a first axis of length 1 if it is a single image, as a .npy may be."""
     match array.shape:
         case (height, width) if height == width <= 512:
             pass
@@ -149,7 +149,7 @@ def pieces_among(
         used |= {name, partner} if partner and labels is not None else {name}
         piece = array_piece(arrays[name], name, labels, size)
         pieces.append(replace(piece, is_own="format_version" in arrays))
-    if pieces[1:] and not all(part_named(*piece.place) for piece in pieces) and not are_files:
+    if len(pieces) > 1 and not all(part_named(*piece.place) for piece in pieces) and not are_files:
         notes.append(f"Arrays that were read: {listed(piece.place[0] for piece in pieces)}.")
     if unused := [name for name in arrays if name not in used]:
         notes.append(f"Arrays that were not used: {listed(unused)}.")
@@ -157,7 +157,8 @@ def pieces_among(
 
 
 def _is_labels(name: str) -> bool:
-    return bool(LABEL_WORDS & set(words(name))) and not IMAGE_WORDS & set(words(name)) - {"data"}
+    found = set(words(name)) - {"data"}  # `label_data` holds labels.
+    return bool(found & LABEL_WORDS) and not found & IMAGE_WORDS
 
 
 def _partners(images: list[str], arrays: Mapping[str, StoredArray]) -> dict[str, str | None]:
@@ -191,7 +192,7 @@ def _labels(array: StoredArray, count: int) -> Texts | None:
 
 
 def idx_pieces(folder: Path) -> list[ArrayPiece]:
-    """Files named as MNIST's are. A .gz yields to its unpacked copy."""
+    """Files named as MNIST's are. An unpacked file is preferred to its .gz."""
     found = sorted(filter(Path.is_file, folder.glob("[!.]*images?idx3-ubyte*")), reverse=True)
     files = {file.name.partition("images")[0]: file for file in found}
     if len({subject(prefix) for prefix in files}) > 1:
@@ -207,7 +208,7 @@ def idx_pieces(folder: Path) -> list[ArrayPiece]:
 
 
 def cifar10_pieces(path: Path) -> list[ArrayPiece]:
-    """The binary edition, whose records are a label and 3×32×32 values. The other is a pickle."""
+    """The binary edition, which needs no unpickling. A record is a label and 3×32×32 values."""
     pieces = []
     with tarfile.open(path) as archive:
         for member in archive:

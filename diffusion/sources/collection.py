@@ -20,16 +20,16 @@ Picture = str | bytes | Image.Image  # A file's path, a file's content, or an op
 
 
 class NoImages(StudyError):
-    """A sound file that holds something else."""
+    """The file is undamaged, but holds something other than images."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Piece:
     """Images that are kept in one place, and are not yet read.
 
-    `place` names the folders that lead there, of which there are `folders`. Then, for a file of
-    many images, come its name and that of the array or part in it. A missing label is "".
-    `side` is the shorter side that they get by default.
+    The first `folders` names in `place` are the folders that lead there. For a file of many
+    images, the file's name and the name of the array or part in it follow. A missing label is "".
+    `side` is the shorter side that the images get by default.
     """
 
     path: Path
@@ -53,7 +53,7 @@ class ArrayPiece(Piece):
 
 @dataclass(frozen=True, kw_only=True)
 class PicturePiece(Piece):
-    """`pictures` yields each with the name by which to report it."""
+    """`pictures` yields pairs of a name for error messages and a picture."""
 
     pictures: Callable[[], Iterable[tuple[str, Picture]]]
 

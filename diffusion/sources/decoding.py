@@ -1,4 +1,4 @@
-"""Pieces read as 8-bit images: of one size, with no more than a chunk at full size, or whole."""
+"""Pieces read as 8-bit images. Scaling goes chunk by chunk, to need little memory."""
 
 import math
 from collections import Counter, defaultdict
@@ -45,7 +45,7 @@ class Decoder:
         self.notes: list[str] = []
         self._content, self._channels, self._row = bytearray(), 3, 0
         self._counts: Counter[str] = Counter()
-        # Deep pictures wait, already small, until the range of all of their type is known.
+        # Pictures that are not plain 8-bit wait here until the range of their number type is known.
         self._waiting: dict[_Type, list[tuple[int, Array, bool]]] = defaultdict(list)
         self._extents: dict[_Type, Extent] = {}
         self._colour_peaks: list[int] = []
@@ -131,8 +131,9 @@ class Decoder:
             if is_file and self.shape:
                 # A large JPEG decodes many times faster at a fraction of its size.
                 picture.draft(None, (4 * max(self.shape),) * 2)
-            if picture.format in ("GIF", "PNG", "WEBP", "AVIF"):
-                self._counts["frames"] += getattr(picture, "is_animated", False)
+            can_animate = picture.format in ("GIF", "PNG", "WEBP", "AVIF")
+            if can_animate and getattr(picture, "is_animated", False):
+                self._counts["frames"] += 1
             for index, page in enumerate(pictures.pages(picture) if is_file else [picture]):
                 if index:
                     self._counts["pages"] += 1
@@ -184,7 +185,8 @@ class Decoder:
         if not self.shape:
             self._shapes.append((picture.height, picture.width, self._channels))
             return picture
-        self._counts["fitted"] += picture.size != self.shape[::-1]
+        if (picture.height, picture.width) != self.shape:
+            self._counts["fitted"] += 1
         return pictures.fitted(picture, self.shape)
 
     def _append(self, picture: Image.Image) -> None:

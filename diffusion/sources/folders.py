@@ -17,11 +17,11 @@ from diffusion.sources.sizes import DEFAULT_FILE_SIZE
 from diffusion.sources.stored_arrays import open_mat, open_npy, open_npz
 
 # HEIC and JPEG XL are listed so that such photos are named as unreadable, and not passed over.
-ENDINGS = (
+_ENDINGS = (
     ".avif .bmp .gif .heic .heif .jfif .jp2 .jpe .jpeg .jpg .jxl "
     ".pbm .pgm .png .pnm .ppm .tga .tif .tiff .webp"
 )
-_PICTURES = tuple(ENDINGS.split())
+PICTURE_ENDINGS = tuple(_ENDINGS.split())
 _TABLES = (".csv", ".tsv", ".csv.gz")
 _SETS = (".npz", ".npy", ".mat", ".parquet", *_TABLES)
 _KINDS = (
@@ -38,7 +38,7 @@ def find_pieces(path: Path, size: Size | None, notes: list[str]) -> Sequence[Pie
     """Only `size` can tell the shape of oblong images that are stored as rows."""
     if path.is_dir():
         return arrays.idx_pieces(path) or _folder_pieces(path, size, notes)
-    if not path.name.lower().endswith(_PICTURES):
+    if not path.name.lower().endswith(PICTURE_ENDINGS):
         if not path.exists():
             raise StudyError(f"{path} does not exist")
         if path.name.lower().endswith(_SETS):
@@ -57,7 +57,7 @@ def _folder_pieces(folder: Path, size: Size | None, notes: list[str]) -> Sequenc
     skipped = []
     for place, entry in _walk(str(folder), ()):
         name = entry.name.lower()
-        if name.endswith(_PICTURES):
+        if name.endswith(PICTURE_ENDINGS):
             pictures.append((place, entry.path))
         elif name.endswith(_SETS):
             # The .npy files of a folder go together, as the arrays of a .npz do.
@@ -73,7 +73,8 @@ def _folder_pieces(folder: Path, size: Size | None, notes: list[str]) -> Sequenc
             found = []
             refusals.append((error, part_named(files[0].name)))
         pieces += [replace(one, place=place + one.place, folders=len(place)) for one in found]
-        skipped += [] if found else [file.name for file in files]
+        if not found:
+            skipped += [file.name for file in files]
     for refusal, part in refusals:
         if (pieces and part) or not (pieces or pictures):
             raise refusal
@@ -128,7 +129,7 @@ def _picture_piece(path: Path, place: _Place, files: list[str]) -> PicturePiece:
 
 
 def _set_pieces(files: list[Path], size: Size | None, notes: list[str]) -> Sequence[Piece]:
-    """Of one file of many images, or of the .npy files of a folder."""
+    """The pieces of one file of many images, or of the .npy files of a folder."""
     path, name = files[0], files[0].name.lower()
     found: Sequence[Piece]
     if name.endswith(".npy"):
@@ -151,7 +152,6 @@ def _set_pieces(files: list[Path], size: Size | None, notes: list[str]) -> Seque
         found = arrays.pieces_among(stored, path, size, notes)
     stem = re.sub(r"(-\d{5}-of-\d{5}.*|\.csv)$", "", as_text(path.stem))
     # The name of a file's only array says nothing, unless it names a part.
-    return [
-        replace(one, place=(stem, *one.place) if found[1:] or part_named(*one.place) else (stem,))
-        for one in found
-    ]
+    if len(found) == 1 and not part_named(*found[0].place):
+        return [replace(found[0], place=(stem,))]
+    return [replace(one, place=(stem, *one.place)) for one in found]

@@ -55,9 +55,9 @@ def choose_rows(
 
 
 def _distinct_parts(found: Collection, keys: list[bytes]) -> tuple[dict[str, list[int]], list[str]]:
-    """One copy of each image, in the most guarded part that has it.
+    """Keep one copy of each image: in test if it is there, else in validation, else in train.
 
-    Copies cannot be shared out without a leak, and on one side they would skew it.
+    Copies in two parts would leak held-out images, and copies within a part would skew it.
     """
     owners: dict[bytes, str] = {}
     parts: dict[str, list[int]] = {}

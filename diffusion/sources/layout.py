@@ -22,15 +22,7 @@ def arrange(pieces: Sequence[Piece], splits: Mapping[str, str] | None) -> list[P
     parts = [part for part, _ in found]
     instead = "validation" if "test" in parts else "test"
     parts = [instead if part == "eval" else part for part in parts]
-    # Numbered files are shards, and a file of one image is not a class.
-    places = [
-        tuple(
-            name if depth < piece.folders else " ".join(words(name))
-            for depth, name in enumerate(piece.place[: piece.folders + (piece.count > 1)])
-            if depth != used
-        )
-        for piece, (_, used) in zip(pieces, found, strict=True)
-    ]
+    places = [_class_names(piece, used) for piece, (_, used) in zip(pieces, found, strict=True)]
     by_part = {
         part: _classes([place for place, its in zip(places, parts, strict=True) if its == part])
         for part in set(parts)
@@ -45,8 +37,17 @@ def arrange(pieces: Sequence[Piece], splits: Mapping[str, str] | None) -> list[P
     return arranged
 
 
+def _class_names(piece: Piece, part_depth: int | None) -> _Place:
+    """The names in a piece's place that could be its class, so not the name of its part."""
+    names = list(piece.place[: piece.folders])
+    # A file of one image is not a class. Numbered files are shards, so their numbers are dropped.
+    if piece.count > 1 and len(piece.place) > piece.folders:
+        names.append(" ".join(words(piece.place[piece.folders])))
+    return tuple(name for depth, name in enumerate(names) if depth != part_depth)
+
+
 def _classes(places: Sequence[_Place]) -> dict[_Place, str]:
-    """From the first level that tells the places apart, and not only as train1 from train2."""
+    """Each place's class: its name at the first level that differs, and not as train1, train2."""
     for depth in range(max(map(len, places))):
         names = {_at(place, depth) for place in places} - {""}
         if len(names) > 1 and not all(part_named(name) and not subject(name) for name in names):

@@ -89,6 +89,6 @@ def _classes(given: Texts | None, trained: int, count: int) -> tuple[Texts, Labe
             names.sort(key=int)
         indices = {name: index for index, name in enumerate(names)}
         labels = np.array([indices[name] for name in given.tolist()], np.int64)
-        counted = f"{len(names):,} classes" if names[1:] else "One class"
+        counted = f"{len(names):,} classes" if len(names) > 1 else "One class"
         return np.array(names), labels, f"{counted}: {listed(names, 10)}."
     return np.array(["0"]), np.zeros(count, np.int64), reason

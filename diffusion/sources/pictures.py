@@ -76,7 +76,7 @@ def deep_values(picture: Image.Image) -> Array | None:
         return None
     values = np.asarray(upright(picture))
     if tags and picture.mode != "F":
-        length = -(-tags[_Tag.BitsPerSample][0] // 8)
+        length = (tags[_Tag.BitsPerSample][0] + 7) // 8
         return values.astype(f"{'i' if is_signed else 'u'}{length}")
     return values.astype(values.dtype.newbyteorder("="))
 
@@ -122,7 +122,7 @@ def as_picture(image: Images) -> Image.Image:
 
 
 def with_channels(images: Images, channels: int | None) -> Images:
-    """Convert to grey or colour. Without `channels`, images that are all grey become one."""
+    """Convert to grey or colour. Without `channels`, grey images get one channel."""
     if channels is None:
         is_grey = images.shape[-1] == 1 or all((x == x[..., :1]).all() for x in images)
         channels = 1 if is_grey else 3
@@ -139,7 +139,7 @@ def with_channels(images: Images, channels: int | None) -> Images:
 
 
 def with_like_channels(images: Sequence[Images]) -> list[Images]:
-    """Each as grey, RGB or RGBA: the least that holds them all."""
+    """Convert all to grey, RGB or RGBA: whichever is the least that holds every image."""
     most = max(image.shape[2] for image in images)
     mode = "RGB" if most == 3 else "RGBA"
     return [

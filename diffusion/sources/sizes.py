@@ -32,7 +32,7 @@ def own_size(name: str, pieces: Sequence[Piece]) -> Size:
 
 
 def _shapes(pieces: Sequence[Piece]) -> list[tuple[int, int]]:
-    """Of every array, and of pictures from all through the set."""
+    """The height and width of every array, and of pictures from all through the set."""
     shapes = [piece.shape for piece in pieces if isinstance(piece, ArrayPiece)]
     files = [piece for piece in pieces if isinstance(piece, PicturePiece)]
     stride = max(1, math.ceil(sum(piece.count for piece in files) / _MOST_MEASURED))

@@ -43,7 +43,8 @@ def csv_pieces(path: Path, size: Size | None, notes: list[str]) -> list[ArrayPie
             values, texts = _read(path, table, pixels, notes)
             labels = None if label is None else texts[label]
         else:
-            values, labels, texts, split = *_read_unnamed(path, table, size, notes), {}, None
+            values, labels = _read_unnamed(path, table, size, notes)
+            texts, split = {}, None
     if labels is not None:
         labels = as_labels(np.array([_WHOLE.sub(r"\1", label) for label in labels.tolist()]))
     if split is None:
@@ -84,9 +85,10 @@ def _find_table(path: Path) -> _Table:
                 b.isdigit() and a == str(int(b) - 1) for a, b in itertools.pairwise(numbers)
             )
             is_header = len(numbers) < len(cells) / 2 or counts_up >= len(numbers) - 2
-            has_commas = separator != "," and "," in "".join(lines[index + is_header :])
-            decimal, header = "," if has_commas else ".", cells if is_header else None
-            return _Table(separator, decimal, index + is_header, len(cells), header)
+            skipped = index + 1 if is_header else index
+            has_commas = separator != "," and "," in "".join(lines[skipped:])
+            decimal = "," if has_commas else "."
+            return _Table(separator, decimal, skipped, len(cells), cells if is_header else None)
     raise NoImages(
         f"{path} is not a table of pixels: it needs an image in each row, with a column for each "
         f"of its {_FEWEST_PIXELS} or more values"
@@ -114,7 +116,9 @@ def _named_columns(
     split = next((index for index, name in rest.items() if name.lower() in SPLIT_WORDS), None)
     others = [i for i in rest if i != split and not _ROW_NAMES & set(words(rest[i]) or [""])]
     named = [index for index in rest if LABEL_WORDS & set(words(rest[index]))]
-    label = named[0] if named else others[0] if len(others) == 1 else None
+    if not named and len(others) == 1:
+        named = others
+    label = named[0] if named else None
     if unused := [name for index, name in rest.items() if name and index not in (label, split)]:
         notes.append(f"Columns that were not used: {listed(unused)}.")
     return pixels, label, split
@@ -139,7 +143,8 @@ def _read_unnamed(
             values, texts = _read(path, table, [i for i in range(width) if i != end], notes)
             return values, texts[end]
     values, _ = _read(path, table, list(range(width)), notes)
-    first_kinds, last_kinds = _label_kinds(*values.T[:2]), _label_kinds(*values.T[:-3:-1])
+    first_kinds = _label_kinds(values[:, 0], values[:, 1])
+    last_kinds = _label_kinds(values[:, -1], values[:, -2])
     if not (2 * first_kinds < last_kinds or 2 * last_kinds < first_kinds):
         raise StudyError(
             f"{path}: cannot tell whether the label is the first column or the last; add a "

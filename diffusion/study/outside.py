@@ -12,7 +12,7 @@ from diffusion.core.hardware import Hardware
 from diffusion.metrics import calibrate_copying, copied_share, prepare_judge, score_samples
 from diffusion.settings import FeatureSettings
 from diffusion.sources import Dataset, Images, read_images
-from diffusion.sources.folders import ENDINGS
+from diffusion.sources.folders import PICTURE_ENDINGS
 from diffusion.sources.ranges import Range
 from diffusion.study.illustrations import sample_illustrations
 from diffusion.study.judging import require_a_vote
@@ -26,12 +26,13 @@ _SET_ENDINGS = (".npz", ".npy", ".csv", ".parquet")
 def sets_of(folders: Sequence[Path]) -> dict[str, list[Path]]:
     """Each arm under a plain name, which is safe in a page or a table, with its sets of images."""
     places = [folder.resolve() for folder in folders]
-    if len(set(places)) < max(len(places), 2):
+    if len(places) < 2 or len(set(places)) < len(places):
         raise StudyError("give two or more different folders, one for each arm")
+    # Parent folders join the names until all differ.
     for depth in range(1, max(len(place.parts) for place in places) + 1):
         titles = ("_".join((*place.parts[-depth:-1], _stem(place))) for place in places)
         names = [re.sub(r"[^A-Za-z0-9.]+", "_", title).strip("_.")[-60:] for title in titles]
-        if len({*names, "", "floor"}) == len(names) + 2:
+        if len(set(names)) == len(names) and not {"", "floor"} & set(names):
             break
     else:
         names = [f"arm_{number}" for number in range(1, len(places) + 1)]
@@ -48,7 +49,7 @@ def _sets(arm: Path) -> list[Path]:
     entries = sorted(arm.glob("[!.]*")) if arm.is_dir() else []
     sets = [e for e in entries if e.suffix.lower() in _SET_ENDINGS or e.is_dir()]
     sets = [entry for entry in sets if entry.name != "__MACOSX"]
-    loose = [entry for entry in entries if entry.suffix.lower() in ENDINGS.split()]
+    loose = [entry for entry in entries if entry.suffix.lower() in PICTURE_ENDINGS]
     if len(loose) < FEWEST_TO_SCORE:
         return sets or [arm]
     if folders := [entry for entry in sets if entry.is_dir()]:
@@ -96,9 +97,8 @@ def score_sets(
                 if arm not in galleries:
                     galleries[arm] = sample_illustrations(images, dataset)
                 bar.update()
-    cut = (
-        [f"Larger sets of samples were cut at random to {min(sizes):,}."] if len(sizes) > 1 else []
-    )
-    reading = (*dataset.reading, *cut)
+    reading = dataset.reading
+    if len(sizes) > 1:
+        reading = (*reading, f"Larger sets of samples were cut at random to {min(sizes):,}.")
     record = Record(outside=settings, reading=reading, judges=rounded(outcomes), runs=rounded(runs))
     return record, galleries
