@@ -16,9 +16,10 @@ def main() -> None:
     cluster, study = Cluster.of(study), without_cluster(study)
     load_plugins(layout.PLUGINS)
     check_study(study)
-    write_jobs(study, last := Record.load_if_whole(layout.RECORD))
+    last = Record.load_if_whole(layout.RECORD)
+    write_jobs(study, last)
     # A study whose results stand keeps their hardware, and needs no cluster.
-    stands = last and (last.study, last.behaviour) == (study, ReportJob.read().behaviour)
+    stands = last and last.stands_for(study, ReportJob.read().behaviour)
     if cluster and not stands:
         assign_hardware(cluster.hardware())
 

@@ -12,7 +12,7 @@ from diffusion.study.report.writing import write_results
 
 
 def main() -> None:
-    gc.disable()  # The figures' many objects all live to the end, so it would search in vain.
+    gc.disable()  # The figures' many objects all live to the end, so there is nothing to collect.
     job = ReportJob.read()
     results = Results(gather_record(job))
     results.record.save(layout.RECORD)

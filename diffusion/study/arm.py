@@ -94,7 +94,7 @@ class Runner:
         return self.store.provide(self._key(run, step), run.folder(step), make, elsewhere)
 
     def _key(self, run: Run, step: str) -> str:
-        """The arm's name is no part of it, so arms share every step that they have in common."""
+        """The store's key. It omits the arm's name, so arms share the steps they have in common."""
         job, arm = self.job, self.job.arm.model_dump(mode="json")
         inputs: list[object]
         if step == "train":
@@ -115,7 +115,7 @@ class Runner:
 
 
 def _run_on(cluster: Cluster, runner: Runner) -> None:
-    """DVC runs one arm at a time, so the first with work to do sends that of all the others too."""
+    """DVC runs one arm at a time, so the first arm with work to do sends every arm's work."""
     job = runner.job
     if not replace(runner, remote=job.hardware).tasks():
         return
@@ -136,7 +136,8 @@ def _share_between_ranks(runner: Runner) -> bool:
     work = [(run, step) for run in runner.runs() for step in _SHARED_BY_RANKS]
 
     def agree(number: int = 0) -> int:
-        ranks.copy_from_first_rank([shared := torch.tensor(number)])
+        shared = torch.tensor(number)
+        ranks.copy_from_first_rank([shared])
         return int(shared)
 
     def lead(number: int, folder: Path) -> dict[str, str]:

@@ -1,7 +1,7 @@
-"""How the library behaves, seen in a trial run of a moment: float32, on the CPU, on made-up images.
+"""How the library behaves, seen in a very short trial run: float32, on the CPU, on made-up images.
 
-Results are tied to this and not to the source, so that a refactor reruns nothing and changed maths
-reruns what it concerns.
+Each result of the trial is reduced to three numbers, its sketch. Stored work is tied to the
+sketches and not to the source, so a refactor reruns nothing, and a changed formula reruns its arms.
 """
 
 import math
@@ -66,11 +66,11 @@ def settled(seen: Behaviour, recorded: Behaviour) -> Behaviour:
     """What was seen, but with the recorded sketch wherever the two differ by rounding alone."""
 
     def settle(owner: str, name: str) -> list[float]:
+        # The owner's record goes first. Another arm's may match too, as after a renaming.
         owners = sorted(recorded, key=lambda other: other != owner)
         known = (recorded[other][name] for other in owners if name in recorded[other])
-        return next(
-            (old for old in known if _agree(name, old, seen[owner][name])), seen[owner][name]
-        )
+        new = seen[owner][name]
+        return next((old for old in known if _agree(name, old, new)), new)
 
     return {owner: {name: settle(owner, name) for name in seen[owner]} for owner in seen}
 
@@ -96,7 +96,7 @@ def _in_miniature(arm: Arm) -> Arm:
     elif network.style == DIFFUSERS:
         network = _small_diffusers(network)
     else:
-        # A plugin's may take no such images, and is known by its files.
+        # A plugin's network may refuse such small images. A digest of its files tracks it instead.
         network = _small_built_in(NetworkSettings(told=network.told))
     return arm.model_copy(update={"network": network})
 
@@ -127,7 +127,7 @@ def _made_up_dataset() -> Dataset:
 
 
 def _observe_all(arm: Arm, data: str) -> dict[str, list[float]]:
-    """The data has not been read yet, so a user's own is taken to be of either kind."""
+    """The data is not read yet, so a user's images are tried both as digits and as photographs."""
     seen = _observe_arm(as_run(_as_on_digits(arm))) | _observe_pilots(_as_on_digits(arm))
     if data in ("mnist", "fashion-mnist") or arm.levels:
         return seen
@@ -137,7 +137,7 @@ def _observe_all(arm: Arm, data: str) -> dict[str, list[float]]:
 
 
 def _as_on_digits(arm: Arm) -> Arm:
-    """The made-up images pass for photographs, so what would follow the data is spelled out."""
+    """Spell out the settings that digits get, since the made-up images pass for photographs."""
     weighting = arm.train.weighting
     spelled = {"name": split_choice(weighting)[0], **weighting_options(weighting)}
     power = 2.0 if arm.train.cooldown_power == "auto" else arm.train.cooldown_power
@@ -164,7 +164,7 @@ def _observe_arm(arm: Arm) -> dict[str, list[float]]:
             sweep = (few.model_copy(update={"sampler": sampler}) for sampler in SAMPLERS)
             seen["sweep"] = [generate(model, each, 0, cpu).images for each in sweep]
     except StudyError:
-        pass  # An untrained model may diverge without the clamp, where the real one does not.
+        pass  # An untrained model may diverge without the clamp, where a trained model does not.
     figures, errors = score_model(model, images[:2], cpu, min(arm.score.likelihood_images, 2))
     seen["model_scores"] = np.log([*figures.values(), *(error for _, error in errors)])
     return {name: _sketch(values) for name, values in seen.items()}
@@ -206,7 +206,7 @@ def _trained(model: ImageModel, arm: Arm) -> Tensor:
 
 
 def _observe_judges(features: FeatureSettings) -> dict[str, list[float]]:
-    """A pretrained network or a plugin's may be slow to build, and is known by its files."""
+    """Pretrained and plugin judges may be slow to build, so digests of their files track them."""
     dataset, cpu = _made_up_dataset(), choose_hardware("cpu", "float32")
     dimmed = dataset.train_images[:80] // 2
     seen = {"copied share": _sketch([1, copied_share(dimmed[:, ::-1] // 2 + dimmed, dataset)])}

@@ -33,11 +33,8 @@ _SHAPES: dict[str, tuple[Size, int]] = {
 
 def check_study(study: Study) -> None:
     check_source(layout.located(study.data))
-    if (
-        layout.at_home(layout.DATASET)
-        .resolve()
-        .is_relative_to(layout.at_home(study.data.path).resolve())
-    ):
+    images = layout.at_home(study.data.path).resolve()
+    if layout.at_home(layout.DATASET).resolve().is_relative_to(images):
         raise StudyError(
             f"data.path: {study.data.path} holds the study's own outputs; give the images a folder"
         )
@@ -114,7 +111,7 @@ def _check_arm(study: Study, name: str, arm: Arm) -> None:
 
 
 def _check_network(study: Study, name: str, arm: Arm) -> None:
-    """Build it and run it, as far as the images' shape is known before they are read."""
+    """Build and run the network, as far as the images' shape is known before they are read."""
     network, data = arm.network, study.data
     if unread := unread_keys(network) & set(study.arms[name].get("network", ())):
         raise StudyError(f"network.{min(unread)}: this {network.style} network does not read it")
@@ -150,7 +147,7 @@ def _warn(arms: dict[str, Arm]) -> None:
 
 
 def _warnings(arm: Arm) -> Iterator[str]:
-    """Of shipped settings that suit the built-in networks, and not another."""
+    """Warn of shipped settings that suit the built-in networks, and not this arm's network."""
     if arm.network.style == DIFFUSERS and (obstacle := export_obstacle(arm)):
         yield f"cannot be exported, since {obstacle}"
     is_foreign = not isinstance(arm.network, NetworkSettings)
@@ -159,7 +156,8 @@ def _warnings(arm: Arm) -> Iterator[str]:
 
 
 def _require_noise(grid: Grid) -> None:
-    if (left := (grid.levels[0].signal / grid.levels[0].scale) ** 2) > STATIC:
+    noisiest = grid.levels[0]
+    if (left := (noisiest.signal / noisiest.scale) ** 2) > STATIC:
         raise StudyError(
             f"the schedule must end in noise, with ᾱ ≤ {STATIC}, and ends at {left:.3f}. A table "
             "does with zero_terminal_snr: true; to train on a narrow band, use `normal`"
@@ -172,7 +170,7 @@ def _check_pairs(against: dict[str, str], arms: dict[str, Arm]) -> None:
             raise StudyError(f"against.{name}: pair two different arms, of {', '.join(arms)}")
         if against.get(other) == name:
             raise StudyError(f"against.{name}: {name} and {other} are paired twice")
-        if len({comparable(arms[key]) for key in (name, other)}) > 1:
+        if comparable(arms[name]) != comparable(arms[other]):
             raise StudyError(
                 f"against.{name}: {name} and {other} differ in their reference images or "
                 "in sample.n, so their distances cannot be compared"

@@ -23,7 +23,7 @@ class Cluster:
 
     @classmethod
     def of(cls, study: Study | None = None) -> Self | None:
-        """The one that params.yaml names now. No job has the address, which changes no result."""
+        """The cluster that params.yaml names. Jobs omit its address, which changes no result."""
         compute = (study or read_params(layout.PARAMS)).compute
         if compute.cluster is None:
             return None
@@ -33,7 +33,7 @@ class Cluster:
 
     @cached_property
     def _maker(self) -> dict[str, str]:
-        """What the first free worker has. All the others must have the same."""
+        """The versions and hardware of the first free worker, which all workers must share."""
         return dict(self._send([partial(_describe, self.compute)])[0])
 
     def hardware(self) -> dict[str, str]:
@@ -73,11 +73,9 @@ def _work(
     compute: ComputeSettings, expected: dict[str, str], lane: Lane, done: dict[int, float]
 ) -> None:
     if (found := _describe(compute)) != expected:
-        ours, theirs = map(
-            "{device} in {precision} with torch {torch}".format_map, (found, expected)
-        )
+        kind = "{device} in {precision} with torch {torch}"
         raise StudyError(
-            f"it has {ours}, and another has {theirs}, so their runs could not be compared; "
-            "give the cluster workers of one kind"
+            f"it has {kind.format_map(found)}, and another has {kind.format_map(expected)}, "
+            "so their runs could not be compared; give the cluster workers of one kind"
         )
     work_through(None, lane, compute.threads, done)

@@ -12,7 +12,7 @@ _LIBRARY = Path(__file__).parent.parent
 
 
 def digest(*parts: object) -> str:
-    """Of anything that JSON can hold."""
+    """A digest of anything that JSON can hold."""
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:32]
 
 
@@ -22,7 +22,7 @@ def file_digest(path: Path) -> str:
 
 
 def files_under(path: Path) -> dict[str, Path]:
-    """By relative name, without hidden files and Python's caches."""
+    """The files by relative name, without hidden files and Python's caches."""
     if not path.is_dir():
         return {"": path} if path.exists() else {}
     found: list[Path] = []
@@ -33,7 +33,7 @@ def files_under(path: Path) -> dict[str, Path]:
 
 
 def tree_digest(path: Path, memo: Path | None = None) -> str:
-    """Of a file or of all the files in a folder. A `memo` spares reading them while untouched."""
+    """A digest of a file or a folder. With a `memo` file, untouched files are not read again."""
     files = files_under(path)
     stats = {name: file.stat() for name, file in files.items()}
     looks = digest(
@@ -48,6 +48,6 @@ def tree_digest(path: Path, memo: Path | None = None) -> str:
 
 
 def code_digest(package: str) -> str:
-    """Of one of the library's packages, whatever its comments and layout."""
+    """A digest of one of the library's packages, which ignores # comments and formatting."""
     sources = sorted((_LIBRARY / package).rglob("*.py"))
     return digest([ast.unparse(ast.parse(file.read_bytes())) for file in sources])

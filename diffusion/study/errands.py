@@ -17,14 +17,14 @@ from diffusion.core.errors import StudyError
 from diffusion.study.digests import digest, file_digest
 
 Errand = Callable[[dict[int, float]], object]
-"""Notes the share that it has done of each of its tasks, and returns what JSON can hold."""
+"""Work that notes each task's progress in the given dict, and returns what JSON can hold."""
 
 _SECONDS_BETWEEN_MESSAGES = 0.5
 
 
 @cache
 def _software() -> dict[str, str]:
-    """What `configure` tried out. A build of the same torch for another device may stand in."""
+    """The versions that a worker must share. Its torch may be built for another device."""
     sources = sorted(Path(__file__).parent.parent.rglob("*.py"))
     return {
         "diffusion-study": f"with the source {digest(list(map(file_digest, sources)))[:8]}",
@@ -39,12 +39,12 @@ def packed(errand: Errand, mark: str) -> bytes:
 
 
 def do_errand() -> None:
-    """Read it from the pipe that the worker holds, and answer in lines that start with its mark."""
+    """Read an errand from stdin, do it, and answer in lines that start with the errand's mark."""
     mark, software = json.loads(sys.stdin.buffer.readline())
-    for name, theirs in software.items():
-        if (ours := _software().get(name)) != theirs:
+    for name, needed in software.items():
+        if (found := _software().get(name)) != needed:
             raise StudyError(
-                f"it has {name} {ours}, and the study {theirs}; start the workers in the study's "
+                f"it has {name} {found}, and the study {needed}; start the workers in the study's "
                 "environment, and leave that as it is while they work"
             )
     errand: Errand = pickle.load(sys.stdin.buffer)

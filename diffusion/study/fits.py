@@ -18,7 +18,7 @@ def read_fits() -> dict[str, Fit]:
 
 
 def as_run(arm: Arm, fit: Fit | None = None) -> Arm:
-    """With the fitted schedule in place of its name. Until it is found, one of its kind serves."""
+    """The arm with `fitted` replaced by the schedule found, or by `normal` before the search."""
     if arm.schedule != FITTED or arm.levels:
         return arm
     return arm.model_copy(update={"schedule": fit["schedule"] if fit else "normal"})

@@ -50,6 +50,7 @@ def fit_schedule(run: RunPilots) -> Fit:
 
 def _band(point: Points) -> dict[str, Any]:
     mean, width = float(point[0]), float(np.exp(point[1]))
+    # Adding 0.0 turns −0.0 into 0.0.
     return {"name": "normal", "mean": round(mean, 1) + 0.0, "width": round(width, 1)}
 
 

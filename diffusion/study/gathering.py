@@ -62,15 +62,15 @@ def _run(run: Run) -> dict[str, Any]:
 
 
 def _refuse_mixed_hardware(study: Study, runs: dict[str, list[dict[str, Any]]]) -> None:
-    """A study that was stopped on one machine and finished on another can come to this."""
+    """Hardware gets mixed when a study is stopped on one machine and finished on another."""
     first: dict[object, tuple[str, str]] = {}
     for arm in runs:
         for maker in (maker for run in runs[arm] for maker in run["made_by"]):
-            ours = f"{maker['device']} in {maker['precision']}"
-            other, theirs = first.setdefault(comparable(study.arm(arm)), (arm, ours))
-            if ours != theirs:
+            used = f"{maker['device']} in {maker['precision']}"
+            other, expected = first.setdefault(comparable(study.arm(arm)), (arm, used))
+            if used != expected:
                 raise StudyError(
-                    f"{other} ran on {theirs} and {arm} on {ours}, so they cannot be compared; "
+                    f"{other} ran on {expected} and {arm} on {used}, so they cannot be compared; "
                     "run `dvc repro --force` on one machine"
                 )
 

@@ -1,4 +1,4 @@
-"""The images that the report shows of an arm. They are made here, so that it runs no model."""
+"""The images that the report shows of an arm. Runs make them, so the report needs no model."""
 
 import numpy as np
 import torch

@@ -47,7 +47,7 @@ class JudgesJob(Job):
 
 
 class FitJob(Job):
-    """The arms that ask for a fitted schedule. With none, nothing else is set, or can change."""
+    """The arms that ask for a fitted schedule. With none it is empty, and never changes."""
 
     STAGE = "fit"
     arms: dict[str, Arm] = Field(default_factory=dict)
@@ -61,7 +61,7 @@ class FitJob(Job):
 class ArmJob(Job):
     """`behaviour` has a digest for each step of a run.
 
-    `hardware` is there to change on another machine, so that no arm keeps the old one's runs.
+    `hardware` makes the job differ on another machine, so that no arm keeps the old machine's runs.
     """
 
     STAGE = "run"
@@ -86,5 +86,7 @@ def assign_hardware(hardware: dict[str, str]) -> None:
     """Rewrite the jobs for runs that take place on other machines than this one."""
     report, fit = ReportJob.read(), FitJob.read()
     jobs = [(report, ""), *((ArmJob.read(arm), arm) for arm in report.study.arms)]
-    for job, arm in [*jobs, (fit, "")] if fit.arms else jobs:
+    if fit.arms:
+        jobs.append((fit, ""))
+    for job, arm in jobs:
         job.model_copy(update={"hardware": hardware}).write(arm)

@@ -40,13 +40,15 @@ def start(main: Callable[[], None]) -> None:
 
 
 def _dvc_command() -> tuple[str, list[str]]:
-    """What identifies the `dvc` that started this stage, and its words after that one.
+    """What identifies the `dvc` that started this stage, and the arguments after `dvc`.
 
     DVC tells a stage nothing of its options, so they are read from its command line.
     """
     import psutil
 
-    for parent in psutil.Process().parents() if "DVC_STAGE" in os.environ else ():
+    if "DVC_STAGE" not in os.environ:
+        return "", []
+    for parent in psutil.Process().parents():
         try:
             words = parent.cmdline()
         except psutil.Error:

@@ -34,7 +34,7 @@ def home() -> Path:
 
 
 def at_home(path: str | Path) -> Path:
-    """A path from params.yaml. A copy of the study lacks what git ignores, and what is outside."""
+    """A path from params.yaml, read from `home`, since DVC's copy lacks the files git ignores."""
     return home() / os.path.expanduser(path)  # noqa: PTH111 (pathlib's fails on a file named ~x)
 
 

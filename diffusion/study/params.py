@@ -54,8 +54,8 @@ class Study(Arm):
 
     def arm(self, name: str) -> Arm:
         shared = self.model_dump(include=set(Arm.model_fields))
-        if isinstance(ours := self.arms[name].get("network"), dict) and "style" in ours:
-            shared["network"] = _inherited(shared["network"], canonical_name(str(ours["style"])))
+        if isinstance(own := self.arms[name].get("network"), dict) and "style" in own:
+            shared["network"] = _inherited(shared["network"], canonical_name(str(own["style"])))
         return validated(Arm, _overridden(shared, self.arms[name]), f"arms.{name}")
 
 
@@ -70,17 +70,17 @@ def _inherited(network: dict[str, Any], style: str) -> dict[str, Any]:
 def _overridden(shared: dict[str, Any], overrides: dict[str, Any]) -> dict[str, Any]:
     """Options go with their name, so an arm that names something else starts without them."""
     result = dict(shared)
-    for key, ours in overrides.items():
-        theirs = shared.get(key)
-        if isinstance(ours, dict) and isinstance(theirs, str) and "name" not in ours:
-            theirs = {"name": theirs}
-        if not (isinstance(ours, dict) and isinstance(theirs, dict)):
-            result[key] = ours
+    for key, own in overrides.items():
+        inherited = shared.get(key)
+        if isinstance(own, dict) and isinstance(inherited, str) and "name" not in own:
+            inherited = {"name": inherited}
+        if not (isinstance(own, dict) and isinstance(inherited, dict)):
+            result[key] = own
             continue
-        name = ours.get("name", theirs.get("name"))
-        if (name and canonical_name(str(name))) != theirs.get("name"):
-            theirs = {"levels": theirs["levels"]} if key == "forward_process" else {}
-        result[key] = _overridden(theirs, ours)
+        name = own.get("name", inherited.get("name"))
+        if (name and canonical_name(str(name))) != inherited.get("name"):
+            inherited = {"levels": inherited["levels"]} if key == "forward_process" else {}
+        result[key] = _overridden(inherited, own)
     return result
 
 

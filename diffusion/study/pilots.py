@@ -29,12 +29,12 @@ from diffusion.study.workers import Task, run_side_by_side
 from diffusion.training import Trainer
 
 _SEED = -1
-"""No study can have it, so the comparison's seeds are always fresh."""
+"""A study's seeds are never negative, so the comparison's seeds are always fresh."""
 _FEWEST_SAMPLES, _MOST_SAMPLES, _EXAMPLES_PER_SAMPLE = 128, 2048, 40
 
 
 class Pilot(NamedTuple):
-    """`share` is of the arm's training steps. A scout is scored by half as many samples."""
+    """It takes a `share` of the arm's training steps. A scout is scored on half the samples."""
 
     schedule: Any
     share: float = 1.0
@@ -57,7 +57,7 @@ class PilotRunner:
         shared = self.job.behaviour[self.name], hardware, compute.threads
         inputs = file_digest(layout.DATASET), tree_digest(layout.JUDGES)
         arms, tasks = list(map(self._arm, pilots)), []
-        layout.SCRATCH.mkdir(exist_ok=True)  # A cluster's workers see it, unlike the system's.
+        layout.SCRATCH.mkdir(exist_ok=True)  # A cluster's workers cannot see the system's /tmp.
         with tempfile.TemporaryDirectory(dir=layout.SCRATCH) as scratch:
             folders = [Path(scratch, str(place)) for place in range(len(arms))]
             for arm, folder in zip(arms, folders, strict=True):

@@ -24,7 +24,7 @@ def write_jobs(study: Study, last: Record | None) -> None:
     seen = behaviour.settled(behaviour.observe(study), last.behaviour if last else {})
     hardware = choose_hardware(study.compute.device, study.compute.precision).description()
     # Results that were pulled from another machine stand until the study is changed.
-    if last and (last.study, last.behaviour) == (study, seen):
+    if last and last.stands_for(study, seen):
         hardware = last.hardware
     plugins = tree_digest(layout.PLUGINS)
     files = tree_digest(layout.at_home(study.data.path), layout.SCRATCH / "images.json")
@@ -42,8 +42,9 @@ def write_jobs(study: Study, last: Record | None) -> None:
     to_fit, pilots = {}, {}
     for name in study.arms:
         arm = study.arm(name)
+        arm_plugins = plugins if _uses_plugins(arm) else False
         steps = {
-            step: digest([seen[name].get(key) for key in keys], _uses_plugins(arm) and plugins)
+            step: digest([seen[name].get(key) for key in keys], arm_plugins)
             for step, keys in behaviour.STEPS.items()
         }
         if isinstance(arm.network, NetworkSettings) and arm.network.widths == "auto":

@@ -11,7 +11,7 @@ from diffusion.core.files import write_bytes, write_json
 def publish(files: Iterable[tuple[Path, bytes]], listing: Path, root: Path = Path()) -> None:
     """Write the files under `root`, and note them in the `listing`.
 
-    What an earlier listing names, and this one does not, is removed unless it has been changed.
+    A file that was listed last time and is not written now is removed, unless the user changed it.
     """
     listing = root / listing
     earlier = json.loads(listing.read_bytes()) if listing.exists() else {}

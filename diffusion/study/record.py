@@ -45,6 +45,10 @@ class Record(Section):
     curves: dict[str, dict[str, Any]] = Field(default_factory=dict)
     runs: dict[str, list[dict[str, Any]]]
 
+    def stands_for(self, study: Study, behaviour: Behaviour) -> bool:
+        """Whether running this study with this library would only repeat the record."""
+        return self.study == study and self.behaviour == behaviour
+
     def save(self, path: Path) -> None:
         write_bytes(path, f"{_lines(self.model_dump(mode='json'))}\n".encode())
 

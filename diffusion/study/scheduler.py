@@ -62,8 +62,8 @@ def _connected(address: str) -> Iterator[Any]:
         logging.getLogger(logger).setLevel(logging.CRITICAL)
     warnings.simplefilter("ignore", VersionMismatchWarning)  # Errands check those that matter.
     try:
-        # Dask would go on trying a closed port, and wait for ever on a silent one, as its
-        # dashboard's is. A scheduler speaks first, unless TLS must.
+        # Dask would go on trying a closed port, and wait for ever on a silent port such as its
+        # dashboard's. A real scheduler sends the first byte, except under TLS.
         with socket.create_connection(_host_and_port(address), _SECONDS_TO_CONNECT) as probe:
             if not address.startswith("tls://"):
                 probe.recv(1)
@@ -110,6 +110,6 @@ def _answer(reply: dict[str, Any]) -> Any:
     if "answer" in reply:
         return reply["answer"]
     *earlier, last = (reply.get("error") or reply.get("output", "")).strip().splitlines() or [""]
-    if not last.startswith("error: "):
-        print(*earlier, sep="\n", end="\n" * bool(earlier), file=sys.stderr)  # A bug's traceback.
+    if earlier and not last.startswith("error: "):
+        print(*earlier, sep="\n", file=sys.stderr)  # A bug's traceback.
     raise StudyError(f"on the worker {reply['host']}: {last.removeprefix('error: ')}")

@@ -61,7 +61,7 @@ def training_data() -> list[torch.Tensor]:
 
 
 def gpu_bytes(arm: Arm) -> int:
-    """Generously, what one of the arm's runs takes of a GPU's memory."""
+    """A generous estimate of the GPU memory that one of the arm's runs takes."""
     model = untrained(arm, 0)
     activations = model.footprint(choose_hardware("cpu", "float32")).total * arm.train.batch_size
     weights = sum(each.numel() for each in model.network.parameters())

@@ -94,7 +94,8 @@ class Store:
                     entries.append((entry.stat().st_mtime_ns, size, entry))
         kept = 0
         for _, size, entry in sorted(entries, reverse=True):
-            if (kept := kept + size) > most_bytes:
+            kept += size
+            if kept > most_bytes:
                 with suppress(Timeout), self._lock(entry.name).acquire(blocking=False):
                     shutil.rmtree(entry, ignore_errors=True)
                     (self.folder / f"{entry.name}.lock").unlink(missing_ok=True)

@@ -60,7 +60,7 @@ def run_side_by_side(
     else:
         lanes = [(gpu, numbered[place :: len(places)]) for place, gpu in enumerate(places)]
     with shared_progress(label, [task.cost for task in tasks]) as done:
-        # Ctrl-C reaches every process of the terminal. This one hears it, and ends the others.
+        # Ctrl-C reaches every process of the terminal. Workers ignore it, and the parent ends them.
         deaf = {"initializer": signal.signal, "initargs": (signal.SIGINT, signal.SIG_IGN)}
         pool = joblib.Parallel(len(places), batch_size=1, **deaf)
         try:
@@ -73,8 +73,10 @@ def _places(compute: ComputeSettings, gpu_bytes: Callable[[], int] | None) -> Se
     """For each task that can run at once: its GPU, or None."""
     kind = choose_hardware(compute.device, compute.precision).device.type
     cores = joblib.cpu_count(only_physical_cores=True) // compute.threads if kind != "mps" else 1
-    each = _BYTES_FOR_TORCH + 2 * layout.DATASET.stat().st_size + (kind == "cuda") * _BYTES_FOR_CUDA
-    processes = max(1, min(cores, psutil.virtual_memory().available // each))
+    process_bytes = _BYTES_FOR_TORCH + 2 * layout.DATASET.stat().st_size
+    if kind == "cuda":
+        process_bytes += _BYTES_FOR_CUDA
+    processes = max(1, min(cores, psutil.virtual_memory().available // process_bytes))
     if kind != "cuda":
         return [None] * processes
     # Cards of another model would round differently, and make the comparison unfair.
@@ -119,7 +121,8 @@ def shared_progress(label: str, costs: list[float]) -> Iterator[NDArray[Any]]:
                 finished.wait(0.5)
                 bar.update(max(0, round(1000 * np.average(done, weights=costs)) - bar.n))
 
-        (follower := threading.Thread(target=follow, daemon=True)).start()
+        follower = threading.Thread(target=follow, daemon=True)
+        follower.start()
         try:
             yield done
         finally:

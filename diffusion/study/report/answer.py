@@ -13,16 +13,16 @@ _SEEDS_FOR_A_SPREAD = 6
 
 
 def sentence(results: Results, verdict: Verdict) -> str:
-    ours, theirs = results.label(verdict.arm), results.label(verdict.against)
+    arm, other = results.label(verdict.arm), results.label(verdict.against)
     if verdict.winner:
-        winner, loser = (ours, theirs) if verdict.winner == verdict.arm else (theirs, ours)
+        winner, loser = (arm, other) if verdict.winner == verdict.arm else (other, arm)
         finding = f"{winner} is better than {loser}"
     elif verdict.words == "equivalent":
-        finding = f"{ours} and {theirs} are equivalent, within {results.margin:.0%}"
+        finding = f"{arm} and {other} are equivalent, within {results.margin:.0%}"
     elif verdict.words == "undecided":
-        finding = f"It is undecided whether {ours} or {theirs} is better"
+        finding = f"It is undecided whether {arm} or {other} is better"
     else:
-        finding = f"On {ours} and {theirs}, {verdict.words}"
+        finding = f"On {arm} and {other}, {verdict.words}"
     gap = f"from {verdict.against} to {verdict.arm}, the distance to real images changes by"
     return f"{finding}: {gap} {change(verdict.ratio)}."
 

@@ -28,7 +28,7 @@ def _finish(axes: Axes, ticks: Sequence[float], floors: set[float]) -> None:
 
 
 def series_figures(results: Results, scores: pd.DataFrame) -> dict[str, Figure]:
-    """The distance against each number in which alone some arms differ."""
+    """A figure for each numeric setting that is the only difference between some arms."""
     return {
         series_name(key): _series_figure(results, scores, key, series)
         for key, series in series_by_setting(results).items()

@@ -29,12 +29,11 @@ def ratios_figure(results: Results, verdicts: list[Verdict]) -> Figure:
     axes.axvline(1, color=GREY, linewidth=1)
     for row, verdict in enumerate(verdicts):
         ink = colour(results.names.index(verdict.arm))
-        _interval(
-            axes, verdict.ratio, row - 0.15, "D", ink, 2.5, None if row else "judges combined"
-        )
+        label = "judges combined" if row == 0 else None
+        _interval(axes, verdict.ratio, row - 0.15, "D", ink, 2.5, label)
         for place, (judge, ratio) in enumerate(verdict.ratio["judges"].items()):
             height, mark = row + 0.1 + 0.35 * place / len(results.voters), _JUDGE_MARKS[place % 6]
-            _interval(axes, ratio, height, mark, GREY, 0.8, None if row else judge)
+            _interval(axes, ratio, height, mark, GREY, 0.8, judge if row == 0 else None)
     pairs = [f"{results.label(v.arm)}\nagainst {results.label(v.against)}" for v in verdicts]
     axes.set_yticks(range(len(verdicts)), pairs)
     words = [verdict.words.partition(":")[0] for verdict in verdicts]
@@ -76,7 +75,7 @@ def examination_figure(outcomes: dict[str, dict[str, Any]]) -> Figure:
             )
             style = "o-" if outcome["votes"] else "x--"
             axes.plot(found["degrees"], heights, style, color=colour(index), label=label)
-            bar = None if index else "the least that passes"
+            bar = "the least that passes" if index == 0 else None
             axes.plot(found["degrees"], needed, "_", color="black", markersize=14, label=bar)
     for axes, (damage, found) in zip(panels, damages.items(), strict=True):
         axes.set(title=damage, xlabel=_UNITS[damage], xticks=found["degrees"])

@@ -1,6 +1,6 @@
 """The report that people read."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from itertools import groupby
 from statistics import fmean
 
@@ -42,8 +42,7 @@ _CAPTIONS = {
 
 
 def write_report(results: Results, figures: Collection[str]) -> str:
-    """`figures` are the names of those that were drawn."""
-
+    """`figures` names the figures that were drawn."""
     series = {series_name(key): f"Distance against {key}" for key in series_by_setting(results)}
 
     def shown(*names: str) -> list[str]:
@@ -182,21 +181,27 @@ def _denoising(results: Results) -> Iterator[str]:
         [
             *map(results.label, (arm, results.pairs[arm])),
             change(ratios.total),
-            *(_stretches(ratios.log_snrs, ratios.each, side) for side in (-1, 1)),
+            _stretches(ratios.log_snrs, map(_is_below_one, ratios.each)),
+            _stretches(ratios.log_snrs, map(_is_above_one, ratios.each)),
         ]
         for arm, ratios in found.items()
     ]
     yield table(["Arm", "Against", "Change in summed error", "Lower at λ", "Higher at λ"], rows)
 
 
-def _stretches(levels: list[int], ratios: list[Interval], side: int) -> str:
-    """Where the whole interval lies below 1 (side −1) or above it (side 1)."""
-    holds = {
-        level: side * ((ratio["low" if side > 0 else "high"] or 1) - 1) > 0
-        for level, ratio in zip(levels, ratios, strict=True)
-    }
+def _is_below_one(ratio: Interval) -> bool:
+    return ratio["high"] is not None and ratio["high"] < 1
+
+
+def _is_above_one(ratio: Interval) -> bool:
+    return ratio["low"] is not None and ratio["low"] > 1
+
+
+def _stretches(levels: list[int], flags: Iterable[bool]) -> str:
+    """The flagged levels, as in "−3 to 2, 5"."""
+    holds = dict(zip(levels, flags, strict=True))
     runs = [list(run) for held, run in groupby(levels, holds.get) if held]
-    words = (f"{run[0]} to {run[-1]}" if run[1:] else str(run[0]) for run in runs)
+    words = (f"{run[0]} to {run[-1]}" if len(run) > 1 else str(run[0]) for run in runs)
     return ", ".join(words).replace("-", "−") or "none"
 
 

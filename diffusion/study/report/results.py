@@ -38,7 +38,7 @@ class Results:
 
     @cached_property
     def judges(self) -> list[str]:
-        """Those that vote come first, and the very first gives the headline figures."""
+        """The judges that vote come first, and the very first gives the headline figures."""
         every = self.record.runs[self.names[0]][0]["judges"]
         return sorted(every, key=lambda judge: not self.votes(judge))
 
@@ -67,7 +67,7 @@ class Results:
         return name if description in (name, name.split("_")[0]) else f"{name} ({description})"
 
     def values(self, arm: str, measure: str, judge: str | None = None) -> list[Any]:
-        """A measure for each seed that has it. Those of the samples are by the first judge."""
+        """A measure for each seed that has it. By default, it is the first judge's."""
         found = (
             run | run.get("model", {}) | run["judges"][judge or self.judges[0]]
             for run in self.record.runs[arm]
@@ -107,4 +107,5 @@ class Results:
     def pairs(self) -> dict[str, str]:
         """The pairs that the study names, or else each arm with the first of its group."""
         usual = {arm: first for first, *others in self.groups for arm in others}
-        return (self.record.study and self.record.study.against) or usual
+        study = self.record.study
+        return study.against if study and study.against else usual

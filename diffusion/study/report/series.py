@@ -48,12 +48,12 @@ def series_by_setting(results: Results) -> dict[str, list[Series]]:
 
 
 def series_name(key: str) -> str:
-    """Of the figure's file."""
+    """The name of the figure's file."""
     return "budget" if key == "train.steps" else "by_" + re.sub(r"\W", "_", key)
 
 
 def _with_defaults(arm: Arm) -> dict[str, Any]:
-    """So that a bare name takes its place in a series. A plugin may not be at hand to ask."""
+    """Add default options, so that a bare name joins a series. A plugin's may be unknown here."""
     options = {f"train.weighting.{k}": x for k, x in weighting_options(arm.train.weighting).items()}
     if SCHEDULES.is_built_in(split_choice(arm.schedule)[0]):
         options |= {f"schedule.{key}": x for key, x in schedule_options(arm.schedule).items()}

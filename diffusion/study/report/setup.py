@@ -11,10 +11,9 @@ from diffusion.study.report.text import escaped, in_words, table
 
 def what_was_compared(results: Results) -> Iterator[str]:
     record, first = results.record, results.names[0]
-    name = (
-        f"{record.study.data.name}. " if record.study and record.study.data.name != "folder" else ""
-    )
-    rows = {"Data": name + escaped(" ".join(record.reading))}
+    rows = {"Data": escaped(" ".join(record.reading))}
+    if record.study and record.study.data.name != "folder":
+        rows["Data"] = f"{record.study.data.name}. {rows['Data']}"
     if record.study:
         rows |= _recipe(results.arms[first], results.steps_trained(first))
         rows["Seeds"] = ", ".join(map(str, record.study.seeds))
@@ -76,9 +75,9 @@ def _network(network: AnyNetwork) -> str:
 
 
 def _differences(first: Arm, arm: Arm) -> str:
-    theirs, ours = flat_settings(first), flat_settings(arm)
-    changed = (f"{key}: {value}" for key, value in ours.items() if theirs.get(key) != value)
-    gone = theirs.keys() - ours.keys()
+    before, after = flat_settings(first), flat_settings(arm)
+    changed = (f"{key}: {value}" for key, value in after.items() if before.get(key) != value)
+    gone = before.keys() - after.keys()
     if first.network.style != arm.network.style:
         gone = {key for key in gone if not key.startswith("network.")}
     dropped = (f"no {key}" for key in gone)

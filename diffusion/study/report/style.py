@@ -58,19 +58,21 @@ def drawable_names(names: Sequence[str]) -> list[str]:
 
 
 def rendered(figure: Figure) -> bytes:
-    """The pixels that `savefig` would give, which draws twice and compresses an unused alpha."""
+    """The pixels of `savefig`, but sooner: that draws twice, and compresses an unused alpha."""
     for axis in (axis for axes in figure.axes for axis in (axes.xaxis, axes.yaxis)):
         if not axis.get_label_text():
             axis.set_label_coords(0.5, 0.5)  # Or every tick is measured, to keep clear of it.
-    (canvas := FigureCanvasAgg(figure)).draw()
+    canvas, file = FigureCanvasAgg(figure), io.BytesIO()
+    canvas.draw()
     picture = Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")
-    picture.save(file := io.BytesIO(), "png", dpi=(figure.dpi, figure.dpi))
+    picture.save(file, "png", dpi=(figure.dpi, figure.dpi))
     return file.getvalue()
 
 
 def rendered_for_a_paper(figure: Figure) -> bytes:
     """PDF with no title, since a paper has its caption, and with fonts that publishers accept."""
     figure.suptitle("")
+    file = io.BytesIO()
     with mpl.rc_context({"pdf.fonttype": 42}):
-        figure.savefig(file := io.BytesIO(), format="pdf", metadata={"CreationDate": None})
+        figure.savefig(file, format="pdf", metadata={"CreationDate": None})
     return file.getvalue()

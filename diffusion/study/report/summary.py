@@ -46,12 +46,12 @@ def summarise(results: Results) -> dict[str, Any]:
 
 
 def _difference(results: Results, verdict: Verdict) -> dict[str, object]:
-    ours, theirs = (results.values(arm, "frechet") for arm in (verdict.arm, verdict.against))
-    gaps = [a - b for a, b in zip(ours, theirs, strict=True)] if results.is_paired else None
+    arm, other = (results.values(name, "frechet") for name in (verdict.arm, verdict.against))
+    gaps = [a - b for a, b in zip(arm, other, strict=True)] if results.is_paired else None
     return {
         "against": verdict.against,
-        "mean": fmean(ours) - fmean(theirs),
-        "margin": gaps and half_width(gaps),
+        "mean": fmean(arm) - fmean(other),
+        "margin": half_width(gaps) if gaps else None,
         "verdict": verdict.words,
         "seeds_needed": verdict.ratio["seeds_needed"],
     }

@@ -66,7 +66,8 @@ def estimate(values: Sequence[float]) -> str:
 
 def percent(ratio: float) -> str:
     change = 100 * (ratio - 1)
-    return f"{change:+,.{int(abs(change) < 9.95)}f}%".replace("-", "−")
+    decimals = 1 if abs(change) < 9.95 else 0
+    return f"{change:+,.{decimals}f}%".replace("-", "−")
 
 
 def change(ratio: Interval) -> str:

@@ -54,11 +54,11 @@ def _unless_copying(verdict: Verdict, results: Results) -> Verdict:
     if not (winner := verdict.winner):
         return verdict
     loser = verdict.against if winner == verdict.arm else verdict.arm
-    ours, theirs = (fmean(results.values(arm, "copied") or [0]) for arm in (winner, loser))
-    ends = verdict.ratio["low"] or 1, verdict.ratio["high"] or 1
-    least_lead = ends[1] if winner == verdict.arm else 1 / ends[0]
-    is_explained = least_lead * (1 - theirs) ** 2 >= (1 - ours) ** 2
-    if ours > theirs and (is_explained or ours - theirs > _MOST_EXTRA_COPIES):
+    by_winner, by_loser = (fmean(results.values(arm, "copied") or [0]) for arm in (winner, loser))
+    low, high = verdict.ratio["low"] or 1, verdict.ratio["high"] or 1
+    least_lead = high if winner == verdict.arm else 1 / low
+    is_explained = least_lead * (1 - by_loser) ** 2 >= (1 - by_winner) ** 2
+    if by_winner > by_loser and (is_explained or by_winner - by_loser > _MOST_EXTRA_COPIES):
         return Verdict(verdict.arm, verdict.ratio, winner)
     return verdict
 

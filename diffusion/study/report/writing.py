@@ -58,10 +58,9 @@ def _charts(results: Results, tables: dict[str, pd.DataFrame]) -> dict[str, Figu
     figures = {"scores": charts.scores_figure(results)}
     if results.pairs:
         figures["ratios"] = evidence.ratios_figure(results, verdicts(results))
-    if results.record.judges and all(
-        "examination" in got for got in results.record.judges.values()
-    ):
-        figures["examination"] = evidence.examination_figure(results.record.judges)
+    outcomes = results.record.judges
+    if outcomes and all("examination" in outcome for outcome in outcomes.values()):
+        figures["examination"] = evidence.examination_figure(outcomes)
     if results.class_judge:
         figures["classes"] = charts.classes_figure(results, results.class_judge)
     if results.record.study:
