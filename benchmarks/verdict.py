@@ -28,7 +28,7 @@ from diffusion.metrics import prepare_judge
 from diffusion.settings import DataSettings, JudgeSettings
 from diffusion.sources import load_dataset
 
-SEEDS = list(range(6))
+SEEDS = 6
 HALF_WIDTH = math.log(1.1)
 QUICK = {"train": {"steps": 300}, "sample": {"n": 2048, "steps": 16}}
 """The quick recipe of docs/performance.md, as changes to the shipped params.yaml."""
@@ -48,7 +48,7 @@ def seconds_to_verdict(measured: Measured) -> float:
     return float(measured["fixed_seconds"] + seeds * measured["seconds_per_seed"])
 
 
-def _measure(study: Path, judges: list[str]) -> Measured:
+def _measure(study: Path, judges: list[str], seeds: int) -> Measured:
     """`judges` are those on which the study's verdict rests."""
     stages = stage_seconds(study)
     seeded = sum(s for stage, s in stages.items() if stage.startswith(_STAGES_FOR_EACH_SEED))
@@ -57,25 +57,25 @@ def _measure(study: Path, judges: list[str]) -> Measured:
     logs = scores.pivot_table("log", "seed", "arm")
     return {
         "fixed_seconds": sum(stages.values()) - seeded,
-        "seconds_per_seed": seeded / len(SEEDS),
+        "seconds_per_seed": seeded / seeds,
         "log_ratios": (logs["candidate"] - logs["baseline"]).tolist(),
         "distances": scores.drop(columns="log").to_dict("records"),
     }
 
 
-def release(scratch: Path) -> Measured:
-    set_params(study := clone(RELEASE, scratch / "release"), {"seeds": SEEDS})
-    return _measure(study, ["conv"])
+def release(scratch: Path, seeds: int) -> Measured:
+    set_params(study := clone(RELEASE, scratch / "release"), {"seeds": list(range(seeds))})
+    return _measure(study, ["conv"], seeds)
 
 
-def ours(changes: dict[str, Any], scratch: Path) -> Measured:
-    study = new_study(scratch / "study", {"seeds": SEEDS})
+def ours(changes: dict[str, Any], scratch: Path, seeds: int) -> Measured:
+    study = new_study(scratch / "study", {"seeds": list(range(seeds))})
     params = yaml.safe_load((study / "params.yaml").read_bytes())
     set_params(study, {section: params[section] | keys for section, keys in changes.items()})
-    return _measure(study, params["features"]["judges"])
+    return _measure(study, params["features"]["judges"], seeds)
 
 
-def peer(scratch: Path) -> Measured:
+def peer(scratch: Path, seeds: int) -> Measured:
     """Scored as the release scores: by `conv`, on 1,024 samples from the full loop."""
     dedicate_process()
     dataset, hardware = load_dataset(DataSettings(), scratch), choose_hardware()
@@ -87,17 +87,19 @@ def peer(scratch: Path) -> Measured:
         rival.train(training)
         return judge.distance(judge.judge.features(rival.sample(sampling, 1024)))
 
-    pairs, seconds = timed(lambda: [(distance("linear", n), distance("cosine", n)) for n in SEEDS])
+    pairs, seconds = timed(
+        lambda: [(distance("linear", seed), distance("cosine", seed)) for seed in range(seeds)]
+    )
     return {
         "fixed_seconds": fixed,
-        "seconds_per_seed": seconds / len(SEEDS),
+        "seconds_per_seed": seconds / seeds,
         "log_ratios": [math.log(cosine / linear) for linear, cosine in pairs],
         "distances": pairs,
     }
 
 
 def main() -> None:
-    contenders: dict[str, Callable[[Path], Measured]] = {
+    contenders: dict[str, Callable[[Path, int], Measured]] = {
         "release": release,
         "shipped": partial(ours, {}),
         "quick": partial(ours, QUICK),
@@ -106,12 +108,18 @@ def main() -> None:
     parser = ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", choices=contenders, help="by default, all")
     parser.add_argument("--keep", type=Path, help="a new folder, to keep the studies in")
+    summary = "time so many seeds, and keep the spread that was measured before"
+    parser.add_argument("--retime", type=int, metavar="SEEDS", help=summary)
     options = parser.parse_args()
     for name in options.names or contenders:
+        file = RESULTS / f"verdict/{name}.json"
         with tempfile.TemporaryDirectory() as scratch:
             (folder := Path(options.keep or scratch, name)).mkdir(parents=True)
-            measured = {"machine": describe(choose_hardware()), **contenders[name](folder)}
-        write_json(RESULTS / f"verdict/{name}.json", measured)
+            measured = contenders[name](folder, options.retime or SEEDS)
+        if options.retime:
+            earlier = json.loads(file.read_bytes())
+            measured |= {key: earlier[key] for key in ("log_ratios", "distances")}
+        write_json(file, {"machine": describe(choose_hardware()), **measured})
         print(name, json.dumps(measured["log_ratios"]), f"{seconds_to_verdict(measured):.0f} s")
 
 

@@ -237,3 +237,11 @@ def test_too_many_files_are_refused_before_any_is_opened(tmp_path, monkeypatch):
         (tmp_path / f"{index}.png").touch()
     with pytest.raises(StudyError, match="too many"):
         load(tmp_path)
+
+
+def test_data_without_labels_is_refused_where_labels_are_needed(tmp_path):
+    np.save(tmp_path / "images.npy", GREY)
+    settings = DataSettings(name="folder", path=str(tmp_path / "images.npy"))
+    assert len(load_dataset(settings, tmp_path).train_images) > 0
+    with pytest.raises(StudyError, match=r"needs two or more classes\. There are no labels"):
+        load_dataset(settings, tmp_path, needs_labels=True)
