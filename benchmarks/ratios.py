@@ -1,9 +1,14 @@
-"""A race's runs, as ratios to the peer's."""
+"""The figures that the benchmarks' raw results lead to."""
 
-from statistics import median
+import math
+from itertools import count
+from statistics import median, stdev
 from typing import Any
 
+from scipy import stats
+
 Entry = dict[str, Any]
+_TEN_PERCENT = math.log(1.1)
 
 
 def seconds(run: Entry) -> float:
@@ -30,3 +35,14 @@ def ratios(race: Entry) -> dict[str, float | None]:
         for key, judge in zip(("lower", "lower_by_second_judge"), race["judges"], strict=True):
             found[key] = race["peer_at_many"][judge] / longest[judge]
     return found
+
+
+def seeds_needed(log_ratios: list[float]) -> int:
+    """The fewest at which Student's 95% interval is narrow enough, if the spread stays as it is."""
+    spread = stdev(log_ratios)
+    return next(n for n in count(2) if stats.t.ppf(0.975, n - 1) * spread / n**0.5 <= _TEN_PERCENT)
+
+
+def seconds_to_verdict(measured: Entry) -> float:
+    seeds = seeds_needed(measured["log_ratios"])
+    return float(measured["fixed_seconds"] + seeds * measured["seconds_per_seed"])

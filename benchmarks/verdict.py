@@ -10,16 +10,15 @@ import tempfile
 from argparse import ArgumentParser
 from collections.abc import Callable
 from functools import partial
-from itertools import count
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import yaml
-from scipy import stats
 
 from benchmarks.peer import Peer
+from benchmarks.ratios import seconds_to_verdict
 from benchmarks.studies import RELEASE, clone, new_study, set_params, stage_seconds
 from benchmarks.timing import RESULTS, describe, timed
 from diffusion.core.files import write_json
@@ -29,23 +28,11 @@ from diffusion.settings import DataSettings, JudgeSettings
 from diffusion.sources import load_dataset
 
 SEEDS = 6
-HALF_WIDTH = math.log(1.1)
 QUICK = {"train": {"steps": 300}, "sample": {"n": 2048, "steps": 16}}
 """The quick recipe of docs/performance.md, as changes to the shipped params.yaml."""
 _STAGES_FOR_EACH_SEED = ("run@", "train@", "sample@", "frechet@")
 
 Measured = dict[str, Any]
-
-
-def seeds_needed(log_ratios: list[float]) -> int:
-    """The fewest at which Student's 95% interval is narrow enough, if the spread stays as it is."""
-    spread = float(np.std(log_ratios, ddof=1))
-    return next(n for n in count(2) if stats.t.ppf(0.975, n - 1) * spread / n**0.5 <= HALF_WIDTH)
-
-
-def seconds_to_verdict(measured: Measured) -> float:
-    seeds = seeds_needed(measured["log_ratios"])
-    return float(measured["fixed_seconds"] + seeds * measured["seconds_per_seed"])
 
 
 def _measure(study: Path, judges: list[str], seeds: int) -> Measured:

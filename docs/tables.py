@@ -7,15 +7,15 @@ the functions here and its arguments.
 import json
 import re
 from pathlib import Path
+from statistics import stdev
 from typing import Any
 
-from benchmarks.ratios import Entry, first_as_good, sampling_ratios
+from benchmarks.ratios import first_as_good, ratios, seconds_to_verdict, seeds_needed
 from diffusion.study.report.text import number, table
 from docs.excerpts import with_excerpts
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-_RACES = {"mnist": "MNIST", "fashion": "Fashion-MNIST", "avx2": "MNIST, AVX2 only"}
 
 
 def report(study: str, *heading: str) -> str:
@@ -29,71 +29,65 @@ def _benchmark(name: str) -> Any:
     return json.loads((ROOT / f"benchmarks/results/{name}.json").read_bytes())
 
 
-def _ratio_cells(arm: Entry) -> dict[str, str]:
-    cells = {
-        key: f"{ratio:.1f}×" if ratio else "not reached" for key, ratio in arm["ratios"].items()
-    }
-    rounds = sampling_ratios(arm)
-    return cells | {"rounds": f"{min(rounds):.1f} to {max(rounds):.1f}×"}
-
-
-def speedups(*names: str) -> str:
+def speedups() -> str:
+    digits, photographs = (ratios(_benchmark(name)) for name in ("mnist", "cifar"))
     measures = {
         "sooner": "Sooner to the peer's quality",
         "sooner_than_solver": "The same, if the peer samples in 20 steps",
         "faster_sampling": "Faster sampling, per image and step",
-        "rounds": "The same, from the worst round to the best",
-        "lower_by_conv": "Lower distance after as long a training",
-        "lower_by_dense": "The same, by the second judge",
+        "lower": "Lower distance after as long a training",
+        "lower_by_second_judge": "The same, by the second judge",
     }
-    races = {
-        f"{_RACES[name]}, {schedule}": _ratio_cells(arm)
-        for name in names
-        for schedule, arm in _benchmark(name)["arms"].items()
-    }
-    rows = [
-        [title, *(race.get(key, "not run") for race in races.values())]
-        for key, title in measures.items()
-    ]
-    return table(["Against the peer", *races], rows)
+
+    def cell(race: dict[str, float | None], key: str) -> str:
+        if key not in race:
+            return ""
+        return f"{race[key]:.1f}×" if race[key] else "not reached"
+
+    rows = [[title, cell(digits, key), cell(photographs, key)] for key, title in measures.items()]
+    return table(["Against the peer", "MNIST", "CIFAR-10"], rows)
 
 
 def runs(name: str) -> str:
-    race, rows = _benchmark(name), []
-    figures = "training_seconds", "sampling_seconds", "conv", "dense", "precision", "recall"
-    for schedule, arm in race["arms"].items():
-        shown = {"peer": arm["peer"], "peer, 20-step solver": arm["peer_solver"]}
-        ours = first_as_good(arm, arm["peer"]), arm["default"], arm.get("equal_time")
-        shown |= {f"this project, {run['steps']:,} steps": run for run in ours if run}
-        for label, run in shown.items():
-            values = (f"{run[key]:.2f}" for key in (*figures, "nearest_training_image"))
-            rows.append([f"{schedule}: {label}", *values])
-    rows.append(["held-out images", *[""] * len(figures), f"{race['held_out_nearest']:.2f}"])
-    header = ["Run", "Training, s", "Sampling, s", "By conv", "By dense", "Precision", "Recall"]
-    return table([*header, "Nearest training image"], rows)
-
-
-def against_release() -> str:
-    found = _benchmark("against_release")
-    seconds, distances = found["seconds"], found["distances"]
-
-    def pair(title: str, theirs: float, ours: float, decimals: int = 0) -> list[str]:
-        return [title, f"{theirs:,.{decimals}f}", f"{ours:,.{decimals}f}", f"{ours / theirs:.2f}"]
-
+    race = _benchmark(name)
+    shown = {
+        "Peer": race["peer"],
+        "Peer, 20-step solver": race["peer_solver"],
+        "This project, shortest as good": first_as_good(race, race["peer"]),
+        "This project, longest": race.get("equal_time", race["ladder"][-1]),
+    }
+    figures = "training_seconds", "sampling_seconds", *race["judges"], "precision", "recall"
     rows = [
-        pair("Each one's shipped study, in seconds", seconds["release"], seconds["main"]),
-        *(
-            pair(f"Its {arm}'s distance, at N = 1,024", distances["release"][arm], ours, 1)
-            for arm, ours in distances["main"].items()
-        ),
-        pair(
-            "The release's `params.yaml` with four seeds, in seconds",
-            seconds["release_4_seeds"],
-            seconds["same_params"],
-        ),
-        ["Of that, DVC, imports and the report", "", f"{found['overhead_seconds']:.0f}", ""],
+        [
+            label,
+            *(f"{run[key]:,}" for key in ("steps", "n")),
+            *(number(run[key]) for key in figures),
+            f"{run['copied']:.1%}",
+        ]
+        for label, run in shown.items()
+        if run
     ]
-    return table(["", "Release 0.1.0", "This version", "Ratio"], rows)
+    header = ["Run", "Steps", "Samples", "Training, s", "Sampling, s"]
+    judges = (f"By {judge}" for judge in race["judges"])
+    return table([*header, *judges, "Precision", "Recall", "Copied"], rows)
+
+
+def verdicts() -> str:
+    titles = {"release": "Release 0.1.0", "shipped": "The shipped study", "quick": "Quick recipe"}
+    measured = {title: _benchmark(f"verdict/{name}") for name, title in titles.items()}
+    rows = [
+        [
+            title,
+            f"{stdev(each['log_ratios']):.3f}",
+            seeds_needed(each["log_ratios"]),
+            f"{each['seconds_per_seed']:,.0f}",
+            f"{seconds_to_verdict(each):,.0f}",
+            f"{seconds_to_verdict(measured[titles['release']]) / seconds_to_verdict(each):.1f}×",
+        ]
+        for title, each in measured.items()
+    ]
+    header = ["Study", "Spread", "Seeds needed", "Seconds a seed", "Seconds in all", "Sooner"]
+    return table(header, rows)
 
 
 def seeds() -> str:
@@ -150,31 +144,9 @@ def photographs() -> str:
     return table(["Recipe", "By the solver, for each seed", "By the full loop", "ms a step"], rows)
 
 
-def peak(*names: str) -> str:
-    rows = []
-    for name in names:
-        share = _benchmark(name)["share_of_peak"]
-        reached = (f"{share[key]:.0%}" for key in ("training", "sampling"))
-        rows.append([_RACES[name], f"{share['peak_gflops']:.0f}", *reached])
-    return table(["Run", "Peak, GFLOP/s", "Training reaches", "Sampling reaches"], rows)
-
-
-def wide() -> str:
-    seconds = _benchmark("wide")["seconds"]
-    return table(["Job", "Seconds"], [[job, f"{value:.2f}"] for job, value in seconds.items()])
-
-
-def kills() -> str:
-    outcome = _benchmark("kills")
-    row = [sum(outcome["kills"].values()), len(outcome["kills"])]
-    return table(
-        ["Kills", "Stages hit", "Results"], [[*row, "same" if outcome["unchanged"] else "changed"]]
-    )
-
-
 def refreshed(text: str) -> str:
-    tables = report, speedups, runs, against_release, seeds, examination, copying, peak, wide, kills
-    makers: dict[str, Any] = {maker.__name__: maker for maker in (*tables, photographs)}
+    tables = report, speedups, runs, verdicts, seeds, examination, copying, photographs
+    makers: dict[str, Any] = {maker.__name__: maker for maker in tables}
 
     def rewritten(match: re.Match[str]) -> str:
         name, *arguments = match[1].split()

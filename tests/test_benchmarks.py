@@ -7,8 +7,7 @@ import torch
 
 from benchmarks import timing
 from benchmarks.peer import Peer, Setup, T
-from benchmarks.ratios import ratios
-from benchmarks.verdict import seconds_to_verdict
+from benchmarks.ratios import ratios, seconds_to_verdict
 from diffusion.core.hardware import Hardware
 
 
