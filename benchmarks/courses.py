@@ -20,6 +20,7 @@ class Course(NamedTuple):
     data: DataSettings
     judges: list[JudgeSettings]
     peer_budget: dict[str, Any]
+    peer_runs: tuple[str, ...]
     ladder: tuple[int, ...]
     short: Callable[[int, int], Arm]
     long: Callable[[int], Arm] | None = None
@@ -50,6 +51,7 @@ COURSES = {
         DataSettings(),
         [JudgeSettings(name="conv"), JudgeSettings(name="random")],
         {},
+        ("peer", "peer_solver"),
         (50, 60, 70, 80, 90, 100, 120, 140, 170, 200),
         partial(_short, DIGITS_BAND),
         _long,
@@ -58,7 +60,8 @@ COURSES = {
         DataSettings(name="folder", path=str(layout.SCRATCH / "cifar10")),
         [JudgeSettings(name="pretrained", label="resnet", **RESNET), JudgeSettings(name="conv")],
         {"seconds": 600},
-        (25, 50, 100, 200, 400),
+        ("peer_solver",),
+        (10, 20, 40, 70, 100, 150, 200, 300, 400),
         partial(_short, "cosine"),
     ),
 }

@@ -12,7 +12,7 @@ import torch
 from benchmarks import peer
 from benchmarks.courses import COURSES, Course
 from benchmarks.race_figure import race_figure
-from benchmarks.ratios import Entry, ratios
+from benchmarks.ratios import Entry, first_as_good, ratios
 from benchmarks.timing import RESULTS, describe, timed, timed_rounds
 from diffusion.core.files import write_bytes, write_json
 from diffusion.core.hardware import choose_hardware, dedicate_process
@@ -30,6 +30,7 @@ from diffusion.study.report.style import rendered
 from diffusion.training import Trainer
 
 N, MANY = 1024, 10_000
+PEER_SAMPLERS = {"peer": (peer.T, False), "peer_solver": (20, True)}
 LADDER_SEEDS = (0, 1, 2)
 
 
@@ -83,12 +84,16 @@ class Race:
         steps, training = timed(lambda: rival.train(setups[0], **self.course.peer_budget))
         found: Entry = {"machine": describe(self.hardware), "peer_setups": list(map(repr, setups))}
         found |= {"judges": [judge.label for judge in self.judges]}
-        for name, options in (("peer_solver", (20, True)), ("peer", ())):
-            images, seconds = timed(partial(rival.sample, setups[1], N, *options))
+        for name in self.course.peer_runs:
+            images, seconds = timed(partial(rival.sample, setups[1], N, *PEER_SAMPLERS[name]))
             found[name] = {"steps": steps} | self.entry(name, images, training, seconds)
-        found["peer_at_many"] = {judge.label: at_many(judge, images) for judge in self.judges}
+            found[name]["at_many"] = {judge.label: at_many(judge, images) for judge in self.judges}
         found["step_seconds"] = self.step_seconds(rival, setups[1])
-        found["ladder"] = list(map(self.rung, self.course.ladder))
+        found["ladder"] = []
+        for length in self.course.ladder:
+            found["ladder"].append(self.rung(length))
+            if all(first_as_good(found, found[name]) for name in self.course.peer_runs):
+                break
         if self.course.long:
             found["equal_time"] = self.ours(self.course.long(MANY), seconds=training)
         return found

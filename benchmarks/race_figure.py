@@ -15,10 +15,11 @@ def race_figure(race: Entry) -> Figure:
         for label, runs, marks, ink in (
             ("this project, 10-step solver", race["ladder"], "o-", 0),
             ("peer, 20-step solver", [race["peer_solver"]], "o", 1),
-            ("peer, all 300 steps", [race["peer"]], "D", 1),
+            ("peer, all 300 steps", [race["peer"]] if "peer" in race else [], "D", 1),
         ):
             distances = [run[judge] for run in runs]
-            axes.plot(list(map(seconds, runs)), distances, marks, c=colour(ink), label=label)
+            if runs:
+                axes.plot(list(map(seconds, runs)), distances, marks, c=colour(ink), label=label)
         use_log_axis(axes, "x")
         axes.xaxis.set_minor_locator(LogLocator(subs=[3]))
         use_log_axis(axes, "y")

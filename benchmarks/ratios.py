@@ -26,14 +26,12 @@ def ratios(race: Entry) -> dict[str, float | None]:
         run = first_as_good(race, rival)
         return seconds(rival) / seconds(run) if run else None
 
-    found = {
-        "sooner": sooner(race["peer"]),
-        "sooner_than_solver": sooner(race["peer_solver"]),
-        "faster_sampling": median(each["peer"] / each["ours"] for each in race["step_seconds"]),
-    }
+    rivals = {"sooner": "peer", "sooner_than_solver": "peer_solver"}
+    found = {key: sooner(race[rival]) for key, rival in rivals.items() if rival in race}
+    found["faster_sampling"] = median(each["peer"] / each["ours"] for each in race["step_seconds"])
     if longest := race.get("equal_time"):
         for key, judge in zip(("lower", "lower_by_second_judge"), race["judges"], strict=True):
-            found[key] = race["peer_at_many"][judge] / longest[judge]
+            found[key] = race["peer"]["at_many"][judge] / longest[judge]
     return found
 
 

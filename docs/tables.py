@@ -51,10 +51,12 @@ def speedups() -> str:
 def runs(name: str) -> str:
     race = _benchmark(name)
     shown = {
-        "Peer": race["peer"],
+        "Peer": race.get("peer"),
         "Peer, 20-step solver": race["peer_solver"],
-        "This project, shortest as good": first_as_good(race, race["peer"]),
-        "This project, longest": race.get("equal_time", race["ladder"][-1]),
+        "This project, shortest as good": first_as_good(
+            race, race.get("peer", race["peer_solver"])
+        ),
+        "This project, as long a training": race.get("equal_time"),
     }
     figures = "training_seconds", "sampling_seconds", *race["judges"], "precision", "recall"
     rows = [

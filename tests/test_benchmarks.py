@@ -17,8 +17,7 @@ def run(seconds, conv, dense):
 
 RACE = {
     "judges": ["conv", "dense"],
-    "peer_at_many": {"conv": 88, "dense": 18},
-    "peer": run(300, 96, 20),
+    "peer": run(300, 96, 20) | {"at_many": {"conv": 88, "dense": 18}},
     "peer_solver": run(150, 75, 15),
     "ladder": [run(2, 120, 19), run(3, 90, 21), run(5, 96, 20), run(6, 70, 12)],
     "equal_time": run(140, 8, 2),
@@ -32,7 +31,7 @@ def test_sooner_takes_the_first_run_that_satisfies_both_judges():
 
 
 def test_sooner_has_no_value_when_no_run_is_as_good_as_the_peer():
-    assert ratios(RACE | {"peer": run(300, 19, 20)})["sooner"] is None
+    assert ratios(RACE | {"peer": RACE["peer"] | {"conv": 19}})["sooner"] is None
 
 
 def test_the_seconds_to_a_verdict_follow_students_interval():
