@@ -1,4 +1,7 @@
-"""The data, judges and recipes of each race. The recipes were tuned on validation images."""
+"""The data, judges and recipes of each race.
+
+The short recipe was tuned on validation images of MNIST.
+"""
 
 from collections.abc import Callable
 from functools import partial
@@ -35,15 +38,17 @@ def shipped(**changes: Any) -> Arm:
     return validated(Arm, values)
 
 
-def _short(schedule: object, steps: int, samples: int) -> Arm:
-    """For seconds of training, more steps on smaller batches do better than the defaults."""
-    train = {"batch_size": 64, "batches": "shuffled", "warmup_steps": 5, "muon_lr": 0.035}
-    train |= {"steps": steps, "cooldown": 0.8, "cooldown_power": 1}
-    return shipped(schedule=schedule, train=train, sample={"n": samples, "steps": 10})
+def _short(schedule: object, widths: object, steps: int, samples: int) -> Arm:
+    """For seconds of training, small batches and high rates do better than the defaults."""
+    train = {"steps": steps, "batch_size": 48, "batches": "shuffled", "lr": 0.015, "muon_lr": 0.05}
+    train |= {"warmup_steps": 5, "cooldown": 0.8, "cooldown_power": 1}
+    sample = {"n": samples, "steps": 10}
+    return shipped(schedule=schedule, network={"widths": widths}, train=train, sample=sample)
 
 
 def _long(samples: int) -> Arm:
-    return shipped(schedule=DIGITS_BAND, train={"steps": 1_000_000}, sample={"n": samples})
+    """The shipped recipe under the peer's schedule. The clock ends it."""
+    return shipped(schedule="linear", train={"steps": 1_000_000}, sample={"n": samples})
 
 
 COURSES = {
@@ -52,8 +57,8 @@ COURSES = {
         [JudgeSettings(name="conv"), JudgeSettings(name="random")],
         {},
         ("peer", "peer_solver"),
-        (50, 60, 70, 80, 90, 100, 120, 140, 170, 200),
-        partial(_short, DIGITS_BAND),
+        (60, 80, 100, 120, 140, 170, 200, 240, 300),
+        partial(_short, DIGITS_BAND, [16, 32]),
         _long,
     ),
     "cifar": Course(
@@ -62,6 +67,6 @@ COURSES = {
         {"seconds": 600},
         ("peer_solver",),
         (10, 20, 40, 70, 100, 150, 200, 300, 400),
-        partial(_short, "cosine"),
+        partial(_short, "cosine", "auto"),
     ),
 }

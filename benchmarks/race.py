@@ -10,7 +10,7 @@ from statistics import fmean, median
 import torch
 
 from benchmarks import peer
-from benchmarks.courses import COURSES, Course
+from benchmarks.courses import COURSES, Course, shipped
 from benchmarks.race_figure import race_figure
 from benchmarks.ratios import Entry, first_as_good, ratios
 from benchmarks.timing import RESULTS, describe, timed, timed_rounds
@@ -100,7 +100,7 @@ class Race:
 
     def step_seconds(self, rival: peer.Peer, setup: peer.Setup) -> list[dict[str, float]]:
         """The time of an ancestral step on N images, in turns of about equal length."""
-        model, _ = self.trained(self.course.short(20, N), 0)
+        model, _ = self.trained(shipped(train={"steps": 20}), 0)
         steps = {"peer": 3, "ours": 30}
         jobs: dict[str, Callable[[], object]] = {
             "peer": partial(rival.sample, setup, N, steps["peer"]),
