@@ -1,13 +1,10 @@
-# A fitted schedule against built-in ones, on MNIST.
-seeds: [100, 101, 102, 103, 104, 105, 106, 107, 108, 109, 110, 111]
+# A fitted schedule against the main study's two.
+seeds: [0, 1, 2, 3, 4, 5]
 arms:
   fitted: {schedule: fitted}
   linear: {schedule: linear}
   cosine: {schedule: cosine}
-  laplace: {schedule: laplace}
-  edm: {schedule: normal}
-  flow: {schedule: flow}
 
-network: {widths: auto}
-train: {batches: stratified, cooldown_power: auto}
+network: {widths: [24, 48]}
+train: {batches: stratified, cooldown_power: 2}
 sample: {n: 4096, sampler: fast}

@@ -1,10 +1,10 @@
 # A fitted schedule against built-in ones, on CIFAR-10.
-seeds: [100, 101, 102, 103, 104, 105, 106, 107, 108, 109, 110, 111]
+seeds: [0, 1, 2, 3]
 arms:
   fitted: {schedule: fitted}
   linear: {schedule: linear}
   cosine: {schedule: cosine}
-  laplace: {schedule: laplace}
+  sigmoid: {schedule: sigmoid}
   edm: {schedule: normal}
   flow: {schedule: flow}
 
