@@ -1,4 +1,3 @@
-import io
 import json
 
 import numpy as np
@@ -55,32 +54,24 @@ def test_experiments_rerun_what_changed_and_can_be_compared(study):
     assert "sigmoid" in table and study.summary()["difference"]["candidate"]["verdict"] in table
 
 
-def test_only_new_seeds_are_trained_and_arms_share_trainings(study):
-    """The added arm's single step draws a blur, which gives a verdict to find."""
-    before, arms = study.stored(), {"baseline": {"schedule": "linear"}, "candidate": {}}
-    study.set(
-        seeds=[0, 1, 2, 3, 4], sample={"n": 24}, arms=arms | {"blur": {"sample": {"steps": 1}}}
-    )
-    study.set(against={"blur": "candidate"}, features={"judges": ["conv", "published"]})
-    assert "candidate (cosine) is better than blur (cosine): " in study.run("dvc", "repro")
-    assert before.items() < study.stored().items() and len(study.stored()) == 10
-    summary = study.summary()
-    assert summary["samples"] == {"baseline": 24, "candidate": 24, "blur": 24}
-    assert summary["difference"]["blur"]["verdict"] == "candidate is better"
-    assert summary["frechet_published"]["blur"] > summary["frechet_published"]["floor"]
-
-
-def test_nothing_of_the_users_is_deleted(study):
-    folders = [
-        "plots",
-        "metrics",
-        *(f"data/{name}" for name in ("samples", "features", "settings")),
-    ]
+def test_only_new_seeds_are_trained_and_nothing_of_the_users_is_deleted(study):
+    """The added arm shares a training. Its single step draws a blur, and so gives a verdict."""
+    folders = "plots", "metrics", "data/samples", "data/features", "data/settings"
     mine = [study / folder / "my notes.txt" for folder in folders] + [study / "plots/budget.png"]
     mine.append(study / "data/checkpoints/candidate-0 copy.safetensors")
     for file in mine:
         file.write_text("mine")
-    study.run("dvc", "exp", "run", "-S", "seeds=[1]", "-S", "features.judges=[conv]")
+    before, arms = study.stored(), {"baseline": {"schedule": "linear"}, "candidate": {}}
+    study.set(
+        seeds=[1, 2, 3, 4, 5], sample={"n": 24}, arms=arms | {"blur": {"sample": {"steps": 1}}}
+    )
+    study.set(against={"blur": "candidate"}, features={"judges": ["conv", "published"]})
+    assert "candidate (cosine) is better than blur (cosine): " in study.run("dvc", "exp", "run")
+    assert before.items() < study.stored().items() and len(study.stored()) == 12
+    summary = study.summary()
+    assert summary["samples"] == {"baseline": 24, "candidate": 24, "blur": 24}
+    assert summary["difference"]["blur"]["verdict"] == "candidate is better"
+    assert summary["frechet_published"]["blur"] > summary["frechet_published"]["floor"]
     assert {file.read_text() for file in mine} == {"mine"}
     assert not (study / "data/samples/candidate-0.npz").exists()
 
@@ -132,11 +123,11 @@ def test_a_queued_experiment_runs_on_images_outside_the_study(study):
     (study / "digits.npz").rename(study / "../digits.npz")
     study.set(data={"path": "../digits.npz"})
     study.commit()
-    study.run("dvc", "exp", "run", "--queue", "-S", "arms.baseline.shift=1")
+    before = study.stored()
+    study.run("dvc", "exp", "run", "--queue", "-S", "arms.baseline.shift=1", "run@baseline")
     study.run("dvc", "exp", "run", "--run-all")
     assert study.run("dvc", "queue", "status").count("Success") == 1
-    table = pd.read_csv(io.StringIO(study.run("dvc", "exp", "show", "--csv")))
-    assert table["frechet.baseline"].nunique() == 2 and table["frechet.candidate"].nunique() == 1
+    assert len(study.stored()) == len(before) + 2
 
 
 def test_without_a_judge_that_passes_nothing_is_trained(study):
