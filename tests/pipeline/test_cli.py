@@ -1,4 +1,5 @@
 import json
+import shlex
 import subprocess
 import sys
 from typing import get_args
@@ -50,9 +51,14 @@ def test_sample_writes_a_sheet_or_a_folder_that_can_be_scored(cli):
     assert scores["conv"]["n"] == 70 and scores["conv"]["frechet"] > scores["conv"]["floor"]
 
 
-def test_the_docs_commands_run(study):
+def test_the_docs_commands_run(study, monkeypatch, capsys):
+    """In this process, since each new one takes seconds to import torch."""
     (commands,) = code_blocks("docs/command-line.md", "sh")
-    assert study.run("sh", "-ec", commands).endswith("258\n")
+    assignment, *lines = commands.splitlines()
+    monkeypatch.chdir(study.folder)
+    for line in lines:
+        main(shlex.split(line.replace("$model", assignment.removeprefix("model=")))[1:])
+    assert capsys.readouterr().out.endswith("258\n")
     assert len(list((study / "edited").glob("*.png"))) == 2
 
 
