@@ -78,6 +78,15 @@ class Race:
         runs = [self.ours(self.course.short(steps, N), seed) for seed in LADDER_SEEDS]
         return {key: median(run[key] for run in runs) for key in runs[0]}
 
+    def ladder(self, race: Entry) -> list[Entry]:
+        """Ever longer runs, up to the first that is as good as each of the peer's."""
+        rungs, rivals = [], [race[name] for name in self.course.peer_runs]
+        for steps in self.course.ladder:
+            rungs.append(self.rung(steps))
+            if all(first_as_good(race | {"ladder": rungs}, rival) for rival in rivals):
+                break
+        return rungs
+
     def run(self) -> Entry:
         rival = peer.Peer("linear", self.dataset.train_images, self.hardware)
         setups = rival.fastest_setups()
@@ -89,11 +98,7 @@ class Race:
             found[name] = {"steps": steps} | self.entry(name, images, training, seconds)
             found[name]["at_many"] = {judge.label: at_many(judge, images) for judge in self.judges}
         found["step_seconds"] = self.step_seconds(rival, setups[1])
-        found["ladder"] = []
-        for length in self.course.ladder:
-            found["ladder"].append(self.rung(length))
-            if all(first_as_good(found, found[name]) for name in self.course.peer_runs):
-                break
+        found["ladder"] = self.ladder(found)
         if self.course.long:
             found["equal_time"] = self.ours(self.course.long(MANY), seconds=training)
         return found
@@ -130,9 +135,17 @@ def fit_within(trainer: Trainer, seconds: float) -> None:
 def main() -> None:
     parser = ArgumentParser(description=__doc__)
     parser.add_argument("name", nargs="?", default="mnist", choices=COURSES)
-    name = parser.parse_args().name
+    parser.add_argument(
+        "--ladder-only", action="store_true", help="keep the last race's other runs"
+    )
+    options = parser.parse_args()
     dedicate_process()
-    found = Race(name, COURSES[name]).run()
+    race = Race(name := options.name, COURSES[name])
+    if options.ladder_only:
+        found = json.loads((RESULTS / f"{name}.json").read_bytes())
+        found["ladder"] = race.ladder(found)
+    else:
+        found = race.run()
     write_json(RESULTS / f"{name}.json", found)
     write_bytes(RESULTS / f"{name}.png", rendered(race_figure(found)))
     print(json.dumps(ratios(found), indent=2))
