@@ -87,6 +87,10 @@ class Race:
                 break
         return rungs
 
+    def equal_time(self, race: Entry) -> Entry | None:
+        recipe, seconds = self.course.long, race["peer_solver"]["training_seconds"]
+        return self.ours(recipe(MANY), seconds=seconds) if recipe else None
+
     def run(self) -> Entry:
         rival = peer.Peer("linear", self.dataset.train_images, self.hardware)
         setups = rival.fastest_setups()
@@ -99,9 +103,7 @@ class Race:
             found[name]["at_many"] = {judge.label: at_many(judge, images) for judge in self.judges}
         found["step_seconds"] = self.step_seconds(rival, setups[1])
         found["ladder"] = self.ladder(found)
-        if self.course.long:
-            found["equal_time"] = self.ours(self.course.long(MANY), seconds=training)
-        return found
+        return found | {"equal_time": self.equal_time(found)}
 
     def step_seconds(self, rival: peer.Peer, setup: peer.Setup) -> list[dict[str, float]]:
         """The time of an ancestral step on N images, in turns of about equal length."""
@@ -135,15 +137,14 @@ def fit_within(trainer: Trainer, seconds: float) -> None:
 def main() -> None:
     parser = ArgumentParser(description=__doc__)
     parser.add_argument("name", nargs="?", default="mnist", choices=COURSES)
-    parser.add_argument(
-        "--ladder-only", action="store_true", help="keep the last race's other runs"
-    )
+    summary = "repeat these of our runs, and keep the rest of the last race"
+    parser.add_argument("--only", nargs="+", choices=("ladder", "equal_time"), help=summary)
     options = parser.parse_args()
     dedicate_process()
     race = Race(name := options.name, COURSES[name])
-    if options.ladder_only:
+    if options.only:
         found = json.loads((RESULTS / f"{name}.json").read_bytes())
-        found["ladder"] = race.ladder(found)
+        found |= {part: getattr(race, part)(found) for part in options.only}
     else:
         found = race.run()
     write_json(RESULTS / f"{name}.json", found)
