@@ -13,7 +13,8 @@ def main() -> None:
         from diffusion.study.fitting import fit_schedule
         from diffusion.study.pilots import PilotRunner
 
-        fits[name] = fit_schedule(PilotRunner(job, name).run)
+        pilots = PilotRunner(job, name)
+        fits[name] = fit_schedule(pilots.run, pilots.has_photographs())
     write_json(layout.FITS, fits)
 
 

@@ -84,6 +84,7 @@ def test_flow_matching(diffusers, their_shift):
     [
         *GAUSSIAN_SCHEDULES,
         {"name": "laplace", "mean": -1, "scale": 0.5},
+        {"name": "normal", "mean": -1, "chain": "linear"},
         {"name": "flow", "times": "logit_normal", "mean": 0.5},
         {"name": "linear", "zero_terminal_snr": True, "shift": 0.5},
     ],

@@ -39,3 +39,10 @@ def test_the_steps_to_match_linear():
     fit = fit_schedule(bowl(-1, 1.5, linear=16)[0])
     assert fit["steps_to_match"] == approx(1000 * (10 / 16) ** 2, rel=0.1)
     assert fit_schedule(bowl(-1, 1.5, linear=8)[0])["steps_to_match"] is None
+
+
+def test_on_photographs_every_band_is_tried_and_given_with_linears_chain():
+    fit = fit_schedule(bowl(-1, 1.5)[0], photographs=True)
+    *bands, linear = (run["schedule"] for run in [fit, *fit["scouts"], *fit["pilots"]])
+    assert {band["chain"] for band in bands} == {"linear"} and linear == "linear"
+    assert "chain" not in fit_schedule(bowl(-1, 1.5)[0])["schedule"]

@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 from diffusion.core.errors import StudyError
-from diffusion.schedules.bands import END, BandSchedule
+from diffusion.schedules.bands import BandSchedule
 from diffusion.schedules.base import Schedule
 from diffusion.schedules.flow import FlowSchedule
 from diffusion.schedules.tables import betas_of
@@ -62,7 +62,7 @@ def training_lines(schedule: Schedule) -> list[str]:
     kind = f"{type(band).__name__}({float(band.loc)}, {float(band.scale)})"
     return [
         *table,
-        f"log_snr = torch.distributions.{kind}.sample([batch_size]).clamp(-{END}, {END}){shift}",
+        f"log_snr = torch.distributions.{kind}.sample([batch_size]).clamp{schedule.ends}{shift}",
         f"timesteps = torch.bucketize(-log_snr, -(levels[1:] + levels[:-1]) / 2){use}",
     ]
 

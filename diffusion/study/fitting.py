@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import partial
 from itertools import product
 from typing import Any
 
@@ -26,32 +27,34 @@ _LENGTHS, _SMOOTHING = np.array([4.0, 1.4]), 0.05
 """How far apart two bands are when they tell little of each other, and how noisy a pilot is."""
 
 
-def fit_schedule(run: RunPilots) -> Fit:
+def fit_schedule(run: RunPilots, photographs: bool = False) -> Fit:
     """Short scouts map the whole range. Whole trainings then correct the map near its best."""
-    scouts = run("scouting", [Pilot(_band(point), _SCOUT_SHARE, True) for point in _SCOUTS])
+    # The few steps of a solver serve photographs best when they are spaced as linear's are.
+    band = partial(_band, chain="linear") if photographs else _band
+    scouts = run("scouting", [Pilot(band(point), _SCOUT_SHARE, True) for point in _SCOUTS])
     rough = _surface(_SCOUTS, _log_distances(scouts))
     near = (_lowest(rough, _LIMITS) + _AROUND).clip(*_LIMITS)
-    *wholes, rival = run("refining", [*(Pilot(_band(point)) for point in near), Pilot("linear")])
+    *wholes, rival = run("refining", [*(Pilot(band(point)) for point in near), Pilot("linear")])
     correction = _surface(near, _log_distances(wholes) - rough(near))
 
     def surface(points: Points) -> NDArray[np.float64]:
         return rough(points) + correction(points)
 
     best = _lowest(surface, np.stack([near.min(0), near.max(0)]))
-    shorter = run("timing", [Pilot(_band(best), share) for share in _SHORTER_SHARES])
+    shorter = run("timing", [Pilot(band(best), share) for share in _SHORTER_SHARES])
     expected = {"steps": rival["steps"], "distance": float(np.exp(surface(best[None])[0]))}
     return {
-        "schedule": _band(best),
+        "schedule": band(best),
         "scouts": scouts,
         "pilots": [*wholes, *shorter, rival],
         "steps_to_match": _steps_to_match(rival["distance"], [expected, *shorter]),
     }
 
 
-def _band(point: Points) -> dict[str, Any]:
+def _band(point: Points, **options: str) -> dict[str, Any]:
     mean, width = float(point[0]), float(np.exp(point[1]))
     # Adding 0.0 turns −0.0 into 0.0.
-    return {"name": "normal", "mean": round(mean, 1) + 0.0, "width": round(width, 1)}
+    return {"name": "normal", "mean": round(mean, 1) + 0.0, "width": round(width, 1), **options}
 
 
 def _log_distances(pilots: list[dict[str, Any]]) -> NDArray[np.float64]:

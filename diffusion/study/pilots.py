@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 from diffusion.core.files import write_json
 from diffusion.core.hardware import choose_hardware
+from diffusion.gaussian.spectrum import are_photographs
 from diffusion.metrics.distances import Moments
 from diffusion.metrics.judge_training import spare_rows
 from diffusion.sampling import generate
@@ -48,6 +49,9 @@ class PilotRunner:
     job: FitJob
     name: str
     cluster: Cluster | None = field(default_factory=Cluster.of)
+
+    def has_photographs(self) -> bool:
+        return are_photographs(training_data()[0])
 
     def run(self, label: str, pilots: Sequence[Pilot]) -> list[dict[str, Any]]:
         compute = self.job.compute

@@ -1,10 +1,8 @@
-# A fitted schedule against built-in ones, on CIFAR-10.
-seeds: [0, 1, 2, 3]
+# A fitted schedule against the other built-in ones, on CIFAR-10.
+seeds: [100, 101, 102, 103]
 arms:
   fitted: {schedule: fitted}
-  linear: {schedule: linear}
   cosine: {schedule: cosine}
-  sigmoid: {schedule: sigmoid}
   edm: {schedule: normal}
   flow: {schedule: flow}
 
