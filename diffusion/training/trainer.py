@@ -112,7 +112,9 @@ class Trainer:
     def step(self) -> None:
         """Take one optimiser step. This reseeds torch's global generator."""
         step, settings = self.steps_done, self.settings
-        torch.manual_seed(derive_seed(self.seed, "step", step))
+        # Seeding every kind of device is slow where they are absent, as torch then queues a call.
+        generators = torch.default_generator if self.hardware.device.type == "cpu" else torch
+        generators.manual_seed(derive_seed(self.seed, "step", step))
         rows = self._batches.rows(step)
         batch = self.objective.corrupt(*(part.index_select(0, rows) for part in self.data))
         mine = [part.tensor_split(ranks.world_size())[ranks.rank()] for part in batch]
