@@ -1,6 +1,6 @@
 """The data, judges and recipes of each race.
 
-The short recipe was tuned on validation images of MNIST.
+The recipes were tuned on validation images of MNIST.
 """
 
 from collections.abc import Callable
@@ -47,8 +47,9 @@ def _short(schedule: object, widths: object, steps: int, samples: int) -> Arm:
 
 
 def _long(samples: int) -> Arm:
-    """The shipped recipe under the peer's schedule. The clock ends it."""
-    return shipped(schedule="linear", train={"steps": 1_000_000}, sample={"n": samples})
+    """The clock ends it. Clusters are found in the pixels, so it reads no label."""
+    band, endless = {"name": "normal", "mean": -1, "width": 2.1}, {"steps": 1_000_000}
+    return shipped(schedule=band, condition="clusters", train=endless, sample={"n": samples})
 
 
 COURSES = {
