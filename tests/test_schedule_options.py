@@ -57,7 +57,8 @@ def test_training_sees_the_band(choice, mean, std):
 @pytest.mark.parametrize("choice", UNUSUAL, ids=lambda choice: choice["name"])
 def test_the_chain_runs_from_noise_to_a_clean_image(choice, sampler):
     grid = make_grid(make_schedule(choice))
-    assert grid.levels[0].log_snr < -9.9 and grid.levels[-1].log_snr > 7
+    noisy_enough = -9.9 if choice.get("chain") == "linear" else -11
+    assert grid.levels[0].log_snr < noisy_enough and grid.levels[-1].log_snr > 7
     x = sample(gaussian_denoiser(0.3, 0.5), (32, 512), grid, sampler, clamp=False)
     assert x.mean().item() == approx(0.3, abs=0.015) and x.var().item() == approx(0.25, rel=0.05)
 
@@ -112,6 +113,4 @@ def test_a_checkpoint_keeps_the_options(choice, tmp_path):
 def test_a_band_on_linears_chain_samples_as_linear_and_trains_as_the_band():
     band = make_schedule(NARROW, 300, chain="linear")
     assert torch.allclose(band.alpha_bar, make_schedule("linear", 300).alpha_bar, atol=0.005)
-    quantiles = torch.linspace(0.01, 0.99, 50)
-    drawn = [each.log_snr(each.training_times(quantiles)) for each in (band, make_schedule(NARROW))]
-    assert torch.allclose(*drawn, atol=1e-6)
+    assert torch.allclose(training_levels(band), training_levels(make_schedule(NARROW)), atol=1e-6)
