@@ -1,4 +1,4 @@
-# A fitted schedule against the other built-in ones, on CIFAR-10.
+# A fitted schedule against three built-in ones, on CIFAR-10.
 seeds: [100, 101, 102, 103]
 arms:
   fitted: {schedule: fitted}
