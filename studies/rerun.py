@@ -7,6 +7,7 @@ import tempfile
 from pathlib import Path
 
 from diffusion.core.errors import StudyError, one_line_errors
+from diffusion.core.files import write_bytes
 from diffusion.study import layout
 from diffusion.study.gathering import gather_galleries
 from diffusion.study.new_study import create_study
@@ -28,6 +29,8 @@ def rerun(folder: Path, scratch: Path = ROOT / layout.SCRATCH) -> None:
     with tempfile.TemporaryDirectory(dir=scratch) as place:
         create_study(study := Path(place))
         shutil.copyfile(folder / layout.PARAMS, study / layout.PARAMS)
+        # The store's keys follow the last record's sketches, so this shares the main study's runs.
+        write_bytes(study / layout.RECORD, (ROOT / layout.RECORD).read_bytes())
         (study / layout.SCRATCH).symlink_to(scratch.resolve())
         if subprocess.run([sys.executable, "-m", "dvc", "repro"], cwd=study).returncode:
             raise StudyError(f"{folder.name} failed, and its record is as it was")

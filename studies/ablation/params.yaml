@@ -1,15 +1,12 @@
-# Whether cosine's lead comes from training or from the grid, and whether it needs our loss.
-seeds: [100, 101, 102, 103, 104, 105, 106, 107, 108, 109, 110, 111]
+# Whether cosine's lead comes from training or from the grid: the main study's models, each
+# sampled on both grids.
+seeds: [0, 1, 2, 3, 4, 5]
 arms:
   linear: {schedule: linear}
   cosine: {schedule: cosine}
-  # The same models, each sampled on the other's grid.
   linear_crossed: {schedule: linear, sample: {grid: cosine}}
   cosine_crossed: {schedule: cosine, sample: {grid: linear}}
-  # DDPM's own loss: the plain error of the noise.
-  linear_eps: {schedule: linear, target: eps, train: {weighting: none}}
-  cosine_eps: {schedule: cosine, target: eps, train: {weighting: none}}
-against: {linear_crossed: linear, cosine_crossed: cosine, cosine_eps: linear_eps}
+against: {linear_crossed: linear, cosine_crossed: cosine}
 
 network: {widths: auto}
 train: {batches: stratified, cooldown_power: auto}

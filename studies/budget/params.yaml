@@ -1,13 +1,14 @@
-# Linear and cosine after 200 training steps, the default 900, and 4,000.
-seeds: [100, 101, 102, 103, 104, 105, 106, 107]
+# Linear and cosine after a third of the default training, all of it, and three times as much.
+# The seeds are none of the main study's.
+seeds: [6, 7, 8, 9]
 arms:
-  linear_200: {schedule: linear, train: {steps: 200}}
-  cosine_200: {schedule: cosine, train: {steps: 200}}
+  linear_300: {schedule: linear, train: {steps: 300}}
+  cosine_300: {schedule: cosine, train: {steps: 300}}
   linear: {schedule: linear}
   cosine: {schedule: cosine}
-  linear_4000: {schedule: linear, train: {steps: 4000}}
-  cosine_4000: {schedule: cosine, train: {steps: 4000}}
-against: {cosine_200: linear_200, cosine: linear, cosine_4000: linear_4000}
+  linear_2700: {schedule: linear, train: {steps: 2700}}
+  cosine_2700: {schedule: cosine, train: {steps: 2700}}
+against: {cosine_300: linear_300, cosine: linear, cosine_2700: linear_2700}
 
 network: {widths: auto}
 train: {batches: stratified, cooldown_power: auto}

@@ -1,10 +1,10 @@
-# The main study, on Fashion-MNIST.
-seeds: [100, 101, 102, 103, 104, 105, 106, 107, 108, 109, 110, 111, 112, 113, 114, 115]
+# Linear against cosine on Fashion-MNIST, by the quick recipe.
+seeds: [100, 101, 102, 103, 104, 105, 106, 107]
 arms:
   linear: {schedule: linear}
   cosine: {schedule: cosine}
 
 data: {name: fashion-mnist}
 network: {widths: auto}
-train: {batches: stratified, cooldown_power: auto}
-sample: {n: 4096, sampler: fast}
+train: {steps: 300, batches: stratified, cooldown_power: auto}
+sample: {n: 2048, sampler: fast, steps: 16}

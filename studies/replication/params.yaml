@@ -1,5 +1,5 @@
 # The published baseline's network, training and scoring, over several seeds.
-seeds: [0, 1, 2, 3, 4, 5]
+seeds: [0, 1, 2]
 arms:
   linear: {schedule: linear}
   cosine: {schedule: cosine}

@@ -1,22 +1,10 @@
-# The classic tables against linear, and the main pair on a longer chain.
-seeds: [100, 101, 102, 103, 104, 105, 106, 107]
+# The band that the study `fitted` found on MNIST, against flow matching and the narrow Laplace.
+seeds: [0, 1, 2, 3, 4, 5]
 arms:
-  linear: {schedule: linear}
-  cosine: {schedule: cosine}
-  # 2·log(64 / 28), which carries cosine from the 64×64 images it was made for to 28×28.
-  shifted: {schedule: cosine, shift: 1.65}
-  sigmoid: {schedule: sigmoid}
+  band: {schedule: {name: normal, mean: -0.8, width: 1.5}}
+  flow: {schedule: flow}
   laplace: {schedule: laplace}
-  linear_1000: {schedule: linear, T: 1000}
-  cosine_1000: {schedule: cosine, T: 1000}
-against:
-  cosine: linear
-  shifted: linear
-  sigmoid: linear
-  laplace: linear
-  cosine_1000: linear_1000
 
 network: {widths: auto}
 train: {batches: stratified, cooldown_power: auto}
 sample: {n: 4096, sampler: fast}
-score: {likelihood_images: 64}
