@@ -1,11 +1,17 @@
 import os
+import shlex
+import subprocess
 import sys
+import tempfile
+from dataclasses import replace
+from pathlib import Path
 
 import pytest
 from filelock import FileLock
 
 from tests.helpers import ROOT
-from tests.pipeline.study import TWO_CORES, TinyStudy
+from tests.pipeline import warm_python
+from tests.pipeline.study import ENVIRONMENT, TWO_CORES, TinyStudy
 
 
 @pytest.fixture(scope="session")
@@ -39,6 +45,19 @@ def finished(tmp_path_factory, mnist, install):
     return TinyStudy(shared / "my study", shared / "site")
 
 
+@pytest.fixture(scope="session")
+def warm():
+    """A folder with the `python` of `warm_python`. Its path is short, as a socket's must be."""
+    with tempfile.TemporaryDirectory() as folder:
+        words = [sys.executable, "-P", warm_python.__file__, f"{folder}/socket"]
+        (python := Path(folder, "python")).write_text(f'#!/bin/sh\nexec {shlex.join(words)} "$@"')
+        python.chmod(0o700)
+        with subprocess.Popen(words, env=ENVIRONMENT, stdout=subprocess.PIPE) as server:
+            assert server.stdout.readline() == b"listening\n"
+            yield Path(folder)
+            server.kill()
+
+
 @pytest.fixture
-def study(finished, tmp_path):
-    return finished.copy(tmp_path / "study")
+def study(finished, warm, tmp_path):
+    return replace(finished, warm=warm).copy(tmp_path / "study")

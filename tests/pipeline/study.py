@@ -6,7 +6,7 @@ import re
 import shutil
 import subprocess
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -45,14 +45,23 @@ runpy.run_module("stages.run", run_name="__main__", alter_sys=True)
 
 @dataclass(frozen=True)
 class TinyStudy:
-    """`site` holds the installed library that the study runs."""
+    """`site` holds the installed library that the study runs, and `warm` a quicker `python`."""
 
     folder: Path
     site: Path | None = None
+    warm: Path | None = None
 
     @property
     def environment(self):
-        return ENVIRONMENT | ({"PYTHONPATH": str(self.site)} if self.site else {})
+        found = {"PYTHONPATH": str(self.site)} if self.site else {}
+        if self.warm:
+            found["PATH"] = f"{self.warm}{os.pathsep}{ENVIRONMENT['PATH']}"
+        return ENVIRONMENT | found
+
+    @property
+    def cold(self):
+        """The same study, whose stages start in the real `python`."""
+        return replace(self, warm=None)
 
     def __truediv__(self, name):
         return self.folder / name
@@ -100,7 +109,7 @@ class TinyStudy:
         self.run("git", "commit", "--message", "Results")
 
     def copy(self, folder):
-        return TinyStudy(shutil.copytree(self.folder, folder, symlinks=True), self.site)
+        return replace(self, folder=shutil.copytree(self.folder, folder, symlinks=True))
 
     def shrink(self, mnist):
         images = mnist.train_images[:600, 2:26:2, 2:26:2]

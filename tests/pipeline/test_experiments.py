@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -182,7 +183,7 @@ def test_results_travel_through_a_remote(study, tmp_path):
     study.commit()
     study.run("dvc", "push")
     study.run("git", "clone", ".", tmp_path / "clone")
-    clone = type(study)(tmp_path / "clone", study.site)
+    clone = replace(study, folder=tmp_path / "clone")
     clone.run("dvc", "pull")
     assert not clone.stale_stages() and (clone / "data/samples/baseline-1.npz").exists()
 

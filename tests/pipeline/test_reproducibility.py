@@ -48,7 +48,7 @@ def test_a_stage_needs_only_what_it_declares_and_repeats_bit_for_bit(finished, t
 
 def test_force_retrains_and_one_core_gives_what_all_gave(study, finished):
     before = study.stored()
-    study.run("dvc", "repro", "--force")
+    study.cold.run("dvc", "repro", "--force")
     assert before.keys() == study.stored().keys() and not before.items() & study.stored().items()
     assert (study / "dvc.lock").read_bytes() == (finished / "dvc.lock").read_bytes()
 
@@ -68,13 +68,13 @@ def test_runs_in_two_precisions_are_never_compared(study):
     assert "in float32 and candidate on cpu in bfloat16" in study.stage("report", fails=True)
 
 
-def test_a_follow_up_study_becomes_a_record(finished, tmp_path, monkeypatch):
-    follow_up = TinyStudy(tmp_path / "question")
+def test_a_follow_up_study_becomes_a_record(finished, warm, tmp_path, monkeypatch):
+    follow_up = TinyStudy(tmp_path / "question", warm=warm)
     follow_up.folder.mkdir()
     shutil.copyfile(finished / "params.yaml", follow_up / "params.yaml")
     follow_up.set(data={"path": str(finished / "digits.npz")})
     for variable in ("PATH", "LOKY_MAX_CPU_COUNT"):
-        monkeypatch.setenv(variable, finished.environment[variable])
+        monkeypatch.setenv(variable, follow_up.environment[variable])
     rerun(follow_up.folder, shutil.copytree(finished / ".scratch", tmp_path / "scratch"))
     assert {file.name for file in follow_up.folder.iterdir()} == {"params.yaml", "metrics", "plots"}
     assert follow_up.summary() == finished.summary() and (follow_up / "plots/samples.png").exists()
@@ -93,15 +93,15 @@ def test_an_install_from_git_makes_the_same_study(install, finished, tmp_path):
     assert "60,000 training and 10,000 held-out" in study.run("dvc", "repro", "fetch")
 
 
-def stale_stages(source, scratch):
+def stale_stages(source, clone):
     """What differs between the lock and the committed settings and results.
 
     A fresh clone has no runs, so those are checked within the lock: each stage must have read what
     the one before it wrote. The jobs of `fetch` and `report` follow the source, and are left out.
     """
     names = TinyStudy(source).run("git", "ls-files").splitlines()
-    copy_files(source, [name for name in names if (source / name).exists()], scratch)
-    clone, stages = TinyStudy(scratch), locked_stages(source)
+    copy_files(source, [name for name in names if (source / name).exists()], clone.folder)
+    stages = locked_stages(source)
     clone.run("git", "init")
     clone.stage("configure")
     stale = []
@@ -123,8 +123,9 @@ def stale_stages(source, scratch):
     ]
 
 
-def test_the_committed_lock_is_fresh(tmp_path):
-    assert not stale_stages(ROOT, tmp_path), "run `make study`, and commit what it changes"
+def test_the_committed_lock_is_fresh(tmp_path, warm):
+    clone = TinyStudy(tmp_path, warm=warm)
+    assert not stale_stages(ROOT, clone), "run `make study`, and commit what it changes"
     assert len((ROOT / "dvc.lock").read_text().splitlines()) < 1000
 
 
@@ -134,4 +135,4 @@ def test_a_stale_lock_is_caught(study, tmp_path):
     assert {
         "report: metrics/summary.json modified",
         "run@baseline: data/settings/run-baseline.json modified",
-    } <= set(stale_stages(study.folder, tmp_path / "clone"))
+    } <= set(stale_stages(study.folder, replace(study, folder=tmp_path / "clone")))

@@ -1,0 +1,71 @@
+"""A `python -m MODULE` that has already imported torch, which takes most of a tiny stage's time.
+
+A server imports the libraries once, and forks for each command. The fork takes the command's
+folder, environment and streams, and imports the study's own code afresh. It is no child of the
+command, so tests of signals, of parent processes and of imports use the real `python`.
+"""
+
+import gc
+import importlib
+import json
+import os
+import runpy
+import socket
+import socketserver
+import sys
+import traceback
+
+_LIBRARIES = "torch", "scipy.special", "pandas", "matplotlib.figure", "joblib"
+_STREAMS = [0, 1, 2]
+
+
+class _Command(socketserver.StreamRequestHandler):
+    def handle(self):
+        for ours, theirs in enumerate(socket.recv_fds(self.request, 1, len(_STREAMS))[1]):
+            os.dup2(theirs, ours)
+        folder, variables, (module, *arguments) = json.loads(self.rfile.readline())
+        os.chdir(folder)
+        os.environ.clear()
+        os.environ.update(variables)
+        sys.path[:0] = [folder, *filter(None, variables.get("PYTHONPATH", "").split(os.pathsep))]
+        sys.argv = ["-m", *arguments]
+        status = _status_of(module)
+        sys.stdout.flush()
+        self.wfile.write(str(status).encode())
+
+
+def _status_of(module):
+    try:
+        runpy.run_module(module, run_name="__main__", alter_sys=True)
+    except SystemExit as end:
+        if not isinstance(end.code, str):
+            return end.code or 0
+        print(end.code, file=sys.stderr)
+        return 1
+    except Exception:
+        traceback.print_exc()
+        return 1
+    return 0
+
+
+def serve(address):
+    with socketserver.ForkingUnixStreamServer(address, _Command) as server:
+        print("listening", flush=True)
+        for library in _LIBRARIES:
+            importlib.import_module(library)
+        gc.freeze()
+        server.serve_forever()
+
+
+def ask(address, option, *words):
+    if option != "-m":
+        os.execv(sys.executable, [sys.executable, option, *words])
+    with socket.socket(socket.AF_UNIX) as server:
+        server.connect(address)
+        socket.send_fds(server, [b"\n"], _STREAMS)
+        server.sendall(json.dumps([os.getcwd(), dict(os.environ), words]).encode() + b"\n")
+        sys.exit(int(server.recv(16) or 1))
+
+
+if __name__ == "__main__":
+    (ask if len(sys.argv) > 2 else serve)(*sys.argv[1:])
