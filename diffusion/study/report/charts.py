@@ -84,7 +84,7 @@ def loss_figure(results: Results, table: pd.DataFrame) -> Figure:
 
 def denoising_figure(results: Results, table: pd.DataFrame) -> Figure:
     ratios = denoising_ratios(results)
-    figure = new_figure(7.5 if ratios else 5, 3.1)
+    figure = new_figure(7.5 if ratios else 5.6, 3.1)
     left, *right = figure.subplots(1, 2 if ratios else 1, squeeze=False)[0]
     _lines(left, results, table, "log_snr", "error")
     use_log_axis(left, "y")
