@@ -94,6 +94,8 @@ def denoising_figure(results: Results, table: pd.DataFrame) -> Figure:
         ink = colour(results.names.index(str(arm)))
         left.fill_between(rows["log_snr"], rows["low"], rows["high"], color=ink, alpha=0.2, lw=0)
     for arm, found in ratios.items():
+        if arm != next(first for first in ratios if ratios[first] == found):
+            continue  # It would hide the same curve of the arm that the legend names.
         index, each = results.names.index(arm), pd.DataFrame(found.each, dtype=float)
         right[0].plot(found.log_snrs, each["mean"], dash(index), color=colour(index))
         right[0].fill_between(
@@ -101,7 +103,7 @@ def denoising_figure(results: Results, table: pd.DataFrame) -> Figure:
         )
     for axes in right:
         others = {results.pairs[arm] for arm in ratios}
-        other = others.pop() if len(others) == 1 else "the arm that it is compared with"
+        other = others.pop() if len(others) == 1 else "the other arm"
         axes.axhline(1, color=GREY, linewidth=1)
         axes.set(xlabel="log-SNR", ylabel=f"error, relative to {other}")
     figure.suptitle("Denoising the same held-out images, with 95% bands over seeds")
