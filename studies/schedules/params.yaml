@@ -1,10 +1,9 @@
-# The band that the study `fitted` found on MNIST, against flow matching and the narrow Laplace.
-seeds: [0, 1, 2, 3, 4, 5]
+# The band that the study `fitted` found on MNIST, against flow matching, by the quick recipe.
+seeds: [100, 101, 102, 103]
 arms:
   band: {schedule: {name: normal, mean: -0.8, width: 1.5}}
   flow: {schedule: flow}
-  laplace: {schedule: laplace}
 
 network: {widths: auto}
-train: {batches: stratified, cooldown_power: auto}
-sample: {n: 4096, sampler: fast}
+train: {steps: 300, batches: stratified, cooldown_power: auto}
+sample: {n: 2048, sampler: fast, steps: 16}
