@@ -1,6 +1,7 @@
 """Figures made of images."""
 
 import math
+import textwrap
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -13,6 +14,7 @@ from diffusion.study.report.results import Results
 from diffusion.study.report.style import drawable_names, new_figure
 
 _TALLEST_PANEL = 8  # Inches. A panel of tall images grows narrower instead.
+_LETTERS_AN_INCH, _LINE_INCHES = 13, 0.17
 
 
 def _gallery(
@@ -23,13 +25,15 @@ def _gallery(
     across = math.ceil(len(panels) / down)
     aspect = max(picture.shape[0] / picture.shape[1] for picture in panels.values())
     row_height = min(width * aspect, _TALLEST_PANEL) + (0.62 if columns else 0.35)
+    titles = {label: textwrap.fill(label, int(_LETTERS_AN_INCH * width)) for label in panels}
+    row_height += _LINE_INCHES * max(lines.count("\n") for lines in titles.values())
     figure = new_figure(max(across * (width + 0.1), 5), down * row_height + 0.3)
     for place, (label, picture) in enumerate(panels.items(), start=1):
         axes = figure.add_subplot(down, across, place)
         axes.imshow(picture, cmap="gray", vmin=0, vmax=255, interpolation="nearest")
         centres = (np.arange(len(columns)) + 0.5) * picture.shape[1] / max(len(columns), 1)
         axes.set_xticks(centres, columns, size=7)
-        axes.set(yticks=[], title=label, frame_on=False)
+        axes.set(yticks=[], title=titles[label], frame_on=False)
         axes.tick_params(length=0)
         axes.grid(False)
     figure.suptitle(title)
