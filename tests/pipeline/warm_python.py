@@ -14,6 +14,7 @@ import socket
 import socketserver
 import sys
 import traceback
+from pathlib import Path
 
 _LIBRARIES = "torch", "scipy.special", "pandas", "matplotlib.figure", "joblib"
 _STREAMS = [0, 1, 2]
@@ -63,7 +64,7 @@ def ask(address, option, *words):
     with socket.socket(socket.AF_UNIX) as server:
         server.connect(address)
         socket.send_fds(server, [b"\n"], _STREAMS)
-        server.sendall(json.dumps([os.getcwd(), dict(os.environ), words]).encode() + b"\n")
+        server.sendall(json.dumps([str(Path.cwd()), dict(os.environ), words]).encode() + b"\n")
         sys.exit(int(server.recv(16) or 1))
 
 
