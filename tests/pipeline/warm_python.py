@@ -8,12 +8,12 @@ command, so tests of signals, of parent processes and of imports use the real `p
 import gc
 import importlib
 import json
+import multiprocessing
 import os
 import runpy
 import socket
 import socketserver
 import sys
-import traceback
 from pathlib import Path
 
 _LIBRARIES = "torch", "scipy.special", "pandas", "matplotlib.figure", "joblib"
@@ -30,23 +30,13 @@ class _Command(socketserver.StreamRequestHandler):
         os.environ.update(variables)
         sys.path[:0] = [folder, *filter(None, variables.get("PYTHONPATH", "").split(os.pathsep))]
         sys.argv = ["-m", *arguments]
-        status = _status_of(module)
-        sys.stdout.flush()
-        self.wfile.write(str(status).encode())
-
-
-def _status_of(module):
-    try:
-        runpy.run_module(module, run_name="__main__", alter_sys=True)
-    except SystemExit as end:
-        if not isinstance(end.code, str):
-            return end.code or 0
-        print(end.code, file=sys.stderr)
-        return 1
-    except Exception:
-        traceback.print_exc()
-        return 1
-    return 0
+        # A process of its own ends as `python` does: with a message, a status and its clean-up.
+        stage = multiprocessing.get_context("fork").Process(
+            target=runpy.run_module, args=(module, None, "__main__", True)
+        )
+        stage.start()
+        stage.join()
+        self.wfile.write(str(stage.exitcode).encode())
 
 
 def serve(address):
