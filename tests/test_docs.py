@@ -8,7 +8,6 @@ import pytest
 import yaml
 
 from diffusion.study.params import Study
-from diffusion.study.record import Record
 from docs.tables import PAGES, refreshed
 from tests.helpers import ROOT, code_blocks
 
@@ -51,13 +50,11 @@ def test_the_tables_are_those_of_the_results(page):
     assert refreshed(text) == text, "run `python -m docs.tables`"
 
 
-def test_the_findings_show_every_study_and_say_which_are_out_of_date():
-    fresh, stale = (
-        (ROOT / "docs/findings.md").read_text("utf-8").split("## Studies that are out of")
+def test_the_findings_show_every_study():
+    shown = re.findall(
+        r"<!-- table: report studies/(\w+) ", (ROOT / "docs/findings.md").read_text("utf-8")
     )
-    for file in ROOT.glob("studies/*/metrics/record.json"):
-        part = stale if Record.load(file).out_of_date else fresh
-        assert f"<!-- table: report studies/{file.parts[-3]} " in part
+    assert set(shown) == {file.parent.name for file in ROOT.glob("studies/*/params.yaml")}
 
 
 def test_links_lead_somewhere():

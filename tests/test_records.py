@@ -21,8 +21,6 @@ FOLDERS = [ROOT, *sorted(file.parent for file in ROOT.glob("studies/*/params.yam
 
 def faults_of(folder):
     record, study = Record.load(folder / layout.RECORD), read_params(folder / layout.PARAMS)
-    if record.out_of_date:
-        return []
     results, seen = Results(record), behaviour.settled(behaviour.observe(study), record.behaviour)
     figures = {file.stem for file in folder.glob("plots/*.png")}
     same = {
@@ -37,15 +35,12 @@ def faults_of(folder):
 
 
 @pytest.mark.parametrize("folder", FOLDERS, ids=lambda folder: folder.name)
-def test_the_record_is_fresh_or_says_that_it_is_not(folder):
+def test_the_record_is_fresh(folder):
     command = "make study" if folder == ROOT else f"make studies STUDIES={folder.name}"
     faults = faults_of(folder)
     assert not faults, f"{', '.join(faults)} changed: run `{command}`"
     assert "&" not in (folder / layout.PARAMS).read_text("utf-8")
-    record = Record.load(folder / layout.RECORD)
-    assert record.commit if folder != ROOT else not record.out_of_date
-    report = (folder / "metrics/report.md").read_text("utf-8")
-    assert ("> Out of date" in report) == bool(record.out_of_date)
+    assert folder == ROOT or Record.load(folder / layout.RECORD).commit
 
 
 def test_a_changed_formula_is_caught(monkeypatch):

@@ -26,14 +26,13 @@ class OutsideSamples(Section):
 
 
 class Record(Section):
-    """`runs[arm]` follows the order of the seeds. `commit` and `out_of_date` mark follow-ups.
+    """`runs[arm]` follows the order of the seeds. A follow-up study names its `commit`.
 
     Samples that another program drew have `outside` in place of a `study`.
     """
 
     format_version: Literal[1] = 1
     commit: str | None = None
-    out_of_date: str | None = None
     study: Study | None = None
     outside: OutsideSamples | None = None
     hardware: dict[str, str] = Field(default_factory=dict)

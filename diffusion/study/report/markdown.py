@@ -70,8 +70,7 @@ def write_report(results: Results, figures: Collection[str]) -> str:
         "Take it home": list(take_home(results)),
     }
     parts = (part for title, body in sections.items() if body for part in (f"## {title}", *body))
-    warning = [f"> Out of date: {reason}"] if (reason := results.record.out_of_date) else []
-    return "\n\n".join(["# Report", *warning, *parts]) + "\n"
+    return "\n\n".join(["# Report", *parts]) + "\n"
 
 
 def _verdict(results: Results, figures: list[str]) -> Iterator[str]:
