@@ -17,7 +17,7 @@ studies: $(READY)
 test: $(READY)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/mypy
+	$(BIN)/mypy -n 2
 	$(BIN)/pytest -n 2 --dist loadgroup
 
 bench: $(READY)

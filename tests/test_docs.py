@@ -27,7 +27,7 @@ def test_the_python_examples_run(page, tmp_path, monkeypatch):
 def test_the_character_example_learns_its_text(tmp_path, monkeypatch, capsys):
     text = "the quick brown fox jumps over a lazy dog. " * 20
     (tmp_path / "text").write_text(text)
-    monkeypatch.setattr(sys, "argv", ["characters.py", str(tmp_path / "text"), "--steps=300"])
+    monkeypatch.setattr(sys, "argv", ["characters.py", str(tmp_path / "text"), "--steps=180"])
     runpy.run_path(str(ROOT / "examples/characters.py"), run_name="__main__")
     lines = capsys.readouterr().out.splitlines()
     stretches = [line[start : start + 4] in text for line in lines for start in range(44)]

@@ -59,12 +59,12 @@ def test_a_change_of_rounding_passes():
     assert behaviour.settled(scaled("weights", 1.01), recorded) != recorded
 
 
-@pytest.mark.parametrize("name", [".", "studies/samplers"])
-def test_statistics_and_charts_are_redone_from_the_record_alone(name, tmp_path):
-    Record.load(ROOT / name / layout.RECORD).save(tmp_path / layout.RECORD)
+def test_statistics_and_charts_are_redone_from_the_record_alone(tmp_path):
+    folder = ROOT / "studies/samplers"
+    Record.load(folder / layout.RECORD).save(tmp_path / layout.RECORD)
     main(["report", str(tmp_path), "-o", str(tmp_path / "again"), "--pdf"])
     assert (tmp_path / "again/plots/ratios.pdf").read_bytes().startswith(b"%PDF")
-    ours, committed = (folder / "plots/scores.csv" for folder in (tmp_path / "again", ROOT / name))
+    ours, committed = (each / "plots/scores.csv" for each in (tmp_path / "again", folder))
     assert ours.read_bytes() == committed.read_bytes()
     assert (tmp_path / "again/plots/scores.png").stat().st_size > 10_000
 

@@ -28,7 +28,7 @@ def install():
 
 
 @pytest.fixture(scope="session")
-def finished(tmp_path_factory, mnist, install):
+def finished(tmp_path_factory, mnist, install, warm):
     """A study from the built wheel, run once and shared by all the workers. Do not change it."""
     base = tmp_path_factory.getbasetemp()
     shared = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "finished"
@@ -40,7 +40,7 @@ def finished(tmp_path_factory, mnist, install):
             )
             study = install(next(shared.glob("*.whl")), shared)
             study.shrink(mnist)
-            study.run("dvc", "repro", **TWO_CORES)
+            replace(study, warm=warm).run("dvc", "repro", **TWO_CORES)
             study.commit()
     return TinyStudy(shared / "my study", shared / "site")
 

@@ -112,7 +112,7 @@ def test_two_ranks_equal_one(study):
     study.stage("run", "candidate")
     weights, images = load_file(study / CHECKPOINT), dict(np.load(study / SAMPLES))
     study.set(compute={"processes": 2})
-    study.cold.run("dvc", "repro", "run@candidate", GLOO_SOCKET_IFNAME=LOOPBACK)
+    study.run("dvc", "repro", "run@candidate", GLOO_SOCKET_IFNAME=LOOPBACK)
     assert len(study.stored()) == 5
     for name, tensor in load_file(study / CHECKPOINT).items():
         assert torch.allclose(tensor, weights[name], atol=1e-4), name

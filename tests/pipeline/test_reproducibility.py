@@ -33,14 +33,16 @@ def copy_files(source, names, target):
 
 
 @pytest.mark.parametrize("name", STAGES)
-def test_a_stage_needs_only_what_it_declares_and_repeats_bit_for_bit(finished, tmp_path, name):
+def test_a_stage_needs_only_what_it_declares_and_repeats_bit_for_bit(
+    finished, warm, tmp_path, name
+):
     stage = locked_stages(finished.folder)[name]
     # The job has digests of the images in place of a dependency on them.
     declared = [dep["path"] for dep in stage["deps"]] + ["digits.npz"] * (name == "fetch")
     copy_files(finished.folder, [*declared, "stages"], tmp_path)
     # It is read for the address of a cluster alone, on which no result depends.
     (tmp_path / "params.yaml").write_text("{seeds: [9], arms: {other: {T: 5}}}")
-    TinyStudy(tmp_path, finished.site).run(*stage["cmd"].split())
+    TinyStudy(tmp_path, finished.site, warm).run(*stage["cmd"].split())
     for out in stage["outs"]:
         for file in files_under(finished / out["path"]):
             assert filecmp.cmp(file, tmp_path / file.relative_to(finished.folder), False), file

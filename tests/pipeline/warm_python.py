@@ -1,4 +1,4 @@
-"""A `python -m MODULE` that has already imported torch, which takes most of a tiny stage's time.
+"""A `python` that has already imported torch, which takes most of a tiny stage's time.
 
 A server imports the libraries once, and forks for each command. The fork takes the command's
 folder, environment and streams, and imports the study's own code afresh. It is no child of the
@@ -18,22 +18,24 @@ from pathlib import Path
 
 _LIBRARIES = "torch", "scipy.special", "pandas", "matplotlib.figure", "joblib"
 _STREAMS = [0, 1, 2]
+_RUNNERS = {
+    "-m": lambda module: runpy.run_module(module, run_name="__main__", alter_sys=True),
+    "-c": lambda code: exec(code, {"__name__": "__main__"}),
+}
 
 
 class _Command(socketserver.StreamRequestHandler):
     def handle(self):
         for ours, theirs in enumerate(socket.recv_fds(self.request, 1, len(_STREAMS))[1]):
             os.dup2(theirs, ours)
-        folder, variables, (module, *arguments) = json.loads(self.rfile.readline())
+        folder, variables, (option, program, *arguments) = json.loads(self.rfile.readline())
         os.chdir(folder)
         os.environ.clear()
         os.environ.update(variables)
         sys.path[:0] = [folder, *filter(None, variables.get("PYTHONPATH", "").split(os.pathsep))]
-        sys.argv = ["-m", *arguments]
+        sys.argv = [option, *arguments]
         # A process of its own ends as `python` does: with a message, a status and its clean-up.
-        stage = multiprocessing.get_context("fork").Process(
-            target=runpy.run_module, args=(module, None, "__main__", True)
-        )
+        stage = multiprocessing.get_context("fork").Process(target=_RUNNERS[option], args=[program])
         stage.start()
         stage.join()
         self.wfile.write(str(stage.exitcode).encode())
@@ -48,9 +50,7 @@ def serve(address):
         server.serve_forever()
 
 
-def ask(address, option, *words):
-    if option != "-m":
-        os.execv(sys.executable, [sys.executable, option, *words])
+def ask(address, *words):
     with socket.socket(socket.AF_UNIX) as server:
         server.connect(address)
         socket.send_fds(server, [b"\n"], _STREAMS)
