@@ -7,9 +7,11 @@ READY := .venv/.ready
 
 .PHONY: study studies test bench
 
+# DVC skips the report, which prints the verdict, when the runs repeat the committed ones exactly.
 study: $(READY)
 	@$(BIN)/python -m diffusion.study.locks
 	$(BIN)/dvc repro
+	@echo "The study is up to date. Its verdict is at the top of metrics/report.md."
 
 studies: $(READY)
 	$(BIN)/python -m studies.rerun $(STUDIES)
